@@ -1,0 +1,1 @@
+"""The built-in agents, one a file. They register as `dpbandit.agents` entry points."""

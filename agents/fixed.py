@@ -1,0 +1,29 @@
+"""`fixed`: always the same arm."""
+
+from dpbandit import checks
+from dpbandit.agent import CompiledAgent
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper
+from dpbandit.problem import Problem
+from dpbandit.rule import Rule, ignore, insist
+from dpbandit.seeding import Seed
+
+
+@helper
+def _score(arm: int, context: Floats, t: int, scores: Floats) -> None:
+    insist(arm, scores)
+
+
+class Fixed(CompiledAgent):
+    """Always plays one arm.
+
+    Args:
+        arm: Which one, counted from 0.
+    """
+
+    rule = Rule(_score, ignore)
+    intake = "never"
+
+    def __init__(self, problem: Problem, *, seed: Seed = None, arm: int = 0) -> None:
+        super().__init__(problem, seed=seed)
+        self.state = checks.integer("arm", arm, most=problem.arms - 1)

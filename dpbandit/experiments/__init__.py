@@ -1,0 +1,1 @@
+"""The regret harness: specs, runs, stored results, summaries and figures."""

@@ -1,0 +1,81 @@
+"""How the package uses Numba: three decorators and a disk cache that cannot go stale.
+
+No decorator turns on blanket `fastmath`, which would compile checks for NaN away.
+"""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def source_digest() -> str:
+    """A hash of every source file that compiled code can draw on."""
+    digest = hashlib.sha256()
+    for package in ("", ".privacy", ".optim", ".agents", ".environments"):
+        spec = importlib.util.find_spec(f"dpbandit{package}")
+        for path in sorted(Path(cast(Any, spec).origin).parent.glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """Where compiled code is kept, or None if that place cannot be written.
+
+    Numba does not notice a changed callee in another file, and so could keep a mended privacy
+    leak alive. Each version of the sources therefore gets a folder of its own.
+    """
+    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("dpbandit"))
+    folder /= source_digest()
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def kernel(function: Function, *, cache: bool = True) -> Function:
+    """Compile a function that Python calls, and cache it on disk.
+
+    Call it with one set of argument types: Numba's cache index is not safe when two processes
+    add different signatures at once.
+    """
+    folder, users_folder = cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        compiler = numba.njit(cache=cache and folder is not None, error_model="numpy")
+        return cast(Function, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def _helper(function: Function, fastmath: set[str] | bool) -> Function:
+    compiler = register_jitable(_nrt=False, error_model="numpy", fastmath=fastmath)
+    return cast(Function, compiler(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function into the kernels that call it. From Python it runs uncompiled.
+
+    It counts no references, so it cannot allocate or return an array.
+    """
+    return _helper(function, False)
+
+
+def reduction(function: Function) -> Function:
+    """A `helper` whose sums may be reordered, so that they use vector instructions."""
+    return _helper(function, {"reassoc", "contract"})
+
+
+def bind(compiled: Function, *example: object) -> Function:
+    """A kernel without its per-call type lookup. Later arguments must have the example's types."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))

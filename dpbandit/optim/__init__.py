@@ -1,0 +1,1 @@
+"""Optimizers over an lp ball, usable with or without a bandit."""

@@ -1,0 +1,28 @@
+"""Clipping, which bounds what one user adds to a sum, whatever the input."""
+
+import math
+
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper
+from dpbandit.vectors import norm
+
+
+@helper
+def add_clipped(total: Floats, vector: Floats, weight: float, bound: float, order: float) -> None:
+    """Add `weight * vector` to `total`, shrunk if its norm of that order exceeds `bound`.
+
+    An input that has overflowed or is not a number adds nothing.
+    """
+    length = norm(vector, order)
+    if not 1e-280 < length < 1e280 or math.isnan(weight):
+        return
+    factor = math.copysign(min(abs(weight), bound / length), weight)
+    if math.isfinite(factor):
+        for j in range(vector.size):
+            total[j] += factor * vector[j]
+
+
+@helper
+def clamp(value: float, bound: float) -> float:
+    """The nearest number in [-bound, bound]; 0 for NaN."""
+    return 0.0 if math.isnan(value) else min(max(value, -bound), bound)

@@ -1,0 +1,114 @@
+"""All that an agent may know before it sees data."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.checks import InputError
+
+LINKS = ("identity", "logistic", "poisson")
+DECLARED = ("horizon", "link", "context_bound", "reward_bound", "radius")
+MAX_DIM = 10_000_000
+MAX_ARMS = 10_000
+MAX_PARAMETERS = 100_000_000  # arms times dim
+MAX_HORIZON = 10_000_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """The public facts of a bandit problem.
+
+    The bounds guide an agent's accuracy. Privacy never relies on the data keeping to them.
+
+    Attributes:
+        dim: Features in a context, d.
+        arms: Arms, K.
+        horizon: Rounds, T.
+        shared: Whether a context has a feature row for each arm and the arms share one
+            parameter. Otherwise there is one row, and a parameter for each arm.
+        link: "identity", "logistic" or "poisson".
+        context_bound: A bound on a feature's absolute value.
+        reward_bound: A bound on a reward's absolute value.
+        radius: The radius R of the lp ball that holds a parameter.
+        context_shape: A context's shape: (arms, dim) if shared, else (dim,) by default.
+        first_arm: The number of the first arm, as in `Discrete(arms, start=first_arm)`.
+    """
+
+    dim: int
+    arms: int
+    horizon: int
+    shared: bool = False
+    link: str = "identity"
+    context_bound: float = 1.0
+    reward_bound: float = 1.0
+    radius: float = 1.0
+    context_shape: tuple[int, ...] = ()
+    first_arm: int = 0
+
+    def __post_init__(self) -> None:
+        plain: dict[str, Any] = {
+            "dim": checks.integer("dim", self.dim, least=1, most=MAX_DIM),
+            "arms": checks.integer("arms", self.arms, least=1, most=MAX_ARMS),
+            "horizon": checks.integer("horizon", self.horizon, least=1, most=MAX_HORIZON),
+            "shared": checks.flag("shared", self.shared),
+            "link": checks.choice("link", self.link, LINKS),
+        }
+        for key in ("context_bound", "reward_bound", "radius"):
+            plain[key] = checks.number(key, getattr(self, key), above=0, least=1e-30, most=1e30)
+        dim, arms = plain["dim"], plain["arms"]
+        if arms * dim > MAX_PARAMETERS:
+            raise InputError(
+                f"arms = {arms} times dim = {dim} is past the limit of {MAX_PARAMETERS:,}"
+            )
+        if self.shared or math.prod(self.context_shape) != dim or not self.context_shape:
+            plain["context_shape"] = (arms, dim) if self.shared else (dim,)
+        vars(self).update(plain)
+
+    @property
+    def rows(self) -> int:
+        """Feature rows in a context."""
+        return self.arms if self.shared else 1
+
+    @property
+    def models(self) -> int:
+        """Parameter vectors to learn."""
+        return 1 if self.shared else self.arms
+
+
+def problem_of(env: gym.Env[Any, Any], **given: Any) -> Problem:
+    """The problem that an environment poses, with the values in `given` put first.
+
+    An environment declares the names in `DECLARED` in a `problem` attribute, or as attributes.
+    """
+    observations, actions = env.observation_space, env.action_space
+    if not isinstance(observations, gym.spaces.Box):
+        raise InputError(f"the observation space must be a Box, not {observations}")
+    if not isinstance(actions, gym.spaces.Discrete):
+        raise InputError(f"the action space must be Discrete, not {actions}")
+
+    owner = getattr(env.unwrapped, "problem", None)
+    owner = owner if isinstance(owner, Problem) else env.unwrapped
+    facts = {key: getattr(owner, key) for key in DECLARED if getattr(owner, key, None) is not None}
+    shape, sides = observations.shape, (observations.low, observations.high)
+    if observations is not env.unwrapped.observation_space:
+        facts.pop("context_bound", None)  # a wrapper has changed the contexts
+    edge = np.abs(sides, dtype=float).max()
+    if 0 < edge < 1e30:  # some environments write the largest float32 for "unbounded"
+        facts.setdefault("context_bound", edge)
+    facts |= {key: value for key, value in given.items() if value is not None}
+    if "horizon" not in facts:
+        raise InputError("the environment declares no horizon; pass horizon, the number of rounds")
+
+    shared = len(shape) == 2 and shape[0] == actions.n
+    return Problem(
+        dim=shape[1] if shared else math.prod(shape),
+        arms=int(actions.n),
+        shared=bool(shared),
+        context_shape=shape,
+        first_arm=int(actions.start),
+        **facts,
+    )

@@ -1,0 +1,62 @@
+"""Vector arithmetic for compiled code."""
+
+import math
+
+import numpy as np
+
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper, reduction
+
+
+@reduction
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for j in range(left.size):
+        total += left[j] * right[j]
+    return total
+
+
+@helper
+def largest(vector: Floats) -> float:
+    """The largest absolute entry, or NaN if there is one."""
+    # Without its sign a float orders like its bits, and an integer maximum vectorises.
+    bits = 0
+    for j in range(vector.size):
+        bits = max(bits, int(np.float64(abs(vector[j])).view(np.int64)))
+    return float(np.int64(bits).view(np.float64))
+
+
+@helper
+def all_finite(rows: Floats) -> bool:
+    for row in range(len(rows)):  # noqa: SIM110 (Numba has no generator expressions)
+        if not math.isfinite(largest(rows[row])):
+            return False
+    return True
+
+
+@reduction
+def norm(vector: Floats, order: float) -> float:
+    """The lp norm, with no overflow or underflow in the powers. NaN and infinity pass through."""
+    top = largest(vector)
+    if order == math.inf or top == 0 or not math.isfinite(top):
+        return top
+    unit = max(top, 1e-300)  # keeps the reciprocal finite
+    shrink = 1 / unit
+    total = 0.0
+    if order == 2:
+        for j in range(vector.size):
+            total += _scaled(vector[j], shrink) ** 2
+        return unit * math.sqrt(total)
+    if order == 1:
+        for j in range(vector.size):
+            total += abs(vector[j])
+        return total
+    for j in range(vector.size):
+        total += (abs(vector[j]) / top) ** order
+    return top * math.pow(total, 1 / order)
+
+
+@helper
+def _scaled(value: float, factor: float) -> float:
+    """A product that a reduction may not regroup, which could overflow."""
+    return value * factor

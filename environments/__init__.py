@@ -1,0 +1,1 @@
+"""The built-in environments, one a file. Importing `dpbandit` registers their ids."""

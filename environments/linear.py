@@ -1,0 +1,31 @@
+"""`dpbandit/Linear-v0`."""
+
+from typing import Any
+
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.arrays import Floats
+
+from .synthetic import SyntheticBandit
+
+
+class LinearBandit(SyntheticBandit):
+    """A reward is the linear prediction plus Gaussian noise.
+
+    Args:
+        noise: The noise's standard deviation.
+        options: Those of `SyntheticBandit`.
+    """
+
+    link = "identity"
+
+    def __init__(self, *, noise: float = 0.05, **options: Any) -> None:
+        self.noise = checks.number("noise", noise, least=0)
+        super().__init__(**options)
+
+    def declared_reward_bound(self, prediction_bound: float) -> float:
+        return prediction_bound + 3 * self.noise
+
+    def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
+        return means + self.noise * rng.standard_normal(means.shape)

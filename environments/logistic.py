@@ -1,0 +1,19 @@
+"""`dpbandit/Logistic-v0`."""
+
+import numpy as np
+
+from dpbandit.arrays import Floats
+
+from .synthetic import SyntheticBandit
+
+
+class LogisticBandit(SyntheticBandit):
+    """A reward is 1 with probability sigmoid(prediction), else 0. Options: `SyntheticBandit`."""
+
+    link = "logistic"
+
+    def declared_reward_bound(self, prediction_bound: float) -> float:
+        return 1.0
+
+    def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
+        return (rng.random(means.shape) < means).astype(np.float64)
