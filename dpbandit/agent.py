@@ -39,7 +39,8 @@ class CompiledAgent:
         intake: How often the estimate takes in data, in words for tables.
         grid: Values worth trying when the options are tuned.
         rounds: Rounds learned so far.
-        pause: The value of `rounds` at which `on_pause` is next called.
+        pause: The value of `rounds` at which `on_pause` is next called. With 0 it is called
+            before the first round is learned, which keeps work out of the constructor.
     """
 
     rule: ClassVar[Rule]
@@ -83,6 +84,8 @@ class CompiledAgent:
         value = _checked_reward(reward)
         if self.rounds == problem.horizon:
             raise self._past_horizon()
+        if self.pause == 0:
+            self.on_pause()
         if not self._learn(self.state, self._rows(context), place, value, self.rounds):
             checks.finite("context", context)
         self.rounds += 1
