@@ -1,4 +1,4 @@
-"""How the package uses Numba: three decorators and a disk cache that cannot go stale.
+"""How the package uses Numba: four decorators and a disk cache that cannot go stale.
 
 No decorator turns on blanket `fastmath`, which would compile checks for NaN away.
 """
@@ -74,6 +74,12 @@ def helper(function: Function) -> Function:
 def reduction(function: Function) -> Function:
     """A `helper` whose sums may be reordered, so that they use vector instructions."""
     return _helper(function, {"reassoc", "contract"})
+
+
+def inlined(function: Function) -> Function:
+    """A `helper` on plain numbers that is always inlined, so a loop over it can be vectorised."""
+    options = {"error_model": "numpy", "fastmath": {"contract"}, "forceinline": True}
+    return cast(Function, register_jitable(_nrt=False, **options)(function))
 
 
 def bind(compiled: Function, *example: object) -> Function:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dpbandit.arrays import Floats
 from dpbandit.jit import helper, reduction
+from dpbandit.powers import power
 
 
 @reduction
@@ -52,7 +53,7 @@ def norm(vector: Floats, order: float) -> float:
             total += abs(vector[j])
         return total
     for j in range(vector.size):
-        total += (abs(vector[j]) / top) ** order
+        total += power(_share(vector[j], top), order)
     return top * math.pow(total, 1 / order)
 
 
@@ -60,3 +61,9 @@ def norm(vector: Floats, order: float) -> float:
 def _scaled(value: float, factor: float) -> float:
     """A product that a reduction may not regroup, which could overflow."""
     return value * factor
+
+
+@helper
+def _share(value: float, top: float) -> float:
+    """A quotient that a reduction may not regroup."""
+    return abs(value) / top
