@@ -7,5 +7,7 @@ Each mechanism clips its own input and derives its noise from that clip and its 
 from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.gaussian import GaussianSum
 from dpbandit.privacy.ledger import Charge, Privacy
+from dpbandit.privacy.running import RunningSum
+from dpbandit.privacy.vertex import VertexChoice
 
-__all__ = ["Budget", "Charge", "GaussianSum", "Privacy"]
+__all__ = ["Budget", "Charge", "GaussianSum", "Privacy", "RunningSum", "VertexChoice"]
