@@ -120,6 +120,13 @@ class SyntheticBandit(BanditEnv):
     def parameter(self) -> Floats:
         return np.array(self._models[0] if self.problem.shared else self._models)
 
+    def measures(self, estimate: Floats) -> dict[str, float]:
+        """`estimation_error`: the l2 distance from the true parameter, averaged over the arms."""
+        if np.size(estimate) != self._models.size:
+            return {}
+        errors = np.reshape(estimate, self._models.shape) - self._models
+        return {"estimation_error": float(np.linalg.norm(errors, axis=1).mean())}
+
     def draw(self, n: int) -> tuple[Floats, Floats, Floats]:
         problem = self.problem
         rows = draw_rows(self._features, self._offsets, n * problem.rows, self.rng)
