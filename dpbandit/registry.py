@@ -7,8 +7,11 @@ from typing import Any
 
 import gymnasium as gym
 
-from dpbandit import checks
+from dpbandit import checks, plugins
+from dpbandit.checks import InputError
+from dpbandit.environment import BanditEnv
 from dpbandit.problem import DECLARED, problem_of
+from dpbandit.seeding import generator
 
 
 @functools.cache
@@ -17,11 +20,23 @@ def registered_agents() -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group="dpbandit.agents")}
 
 
+@functools.cache
+def registered_environments() -> dict[str, EntryPoint]:
+    """The environments that other packages declare as entry points, by name."""
+    return {point.name: point for point in entry_points(group="dpbandit.environments")}
+
+
 def agent_class(name: str | Callable[..., Any]) -> Callable[..., Any]:
+    """An agent's class, from a registered name, "file.py:Class", "module:Class" or itself."""
     if callable(name):
         return name
-    agents = registered_agents()
-    found: Callable[..., Any] = agents[checks.choice("agent", name, agents)].load()
+    if isinstance(name, str) and ":" in name:
+        found: Callable[..., Any] = plugins.load(name)
+    elif isinstance(name, str) and name.endswith(".py"):
+        raise InputError(f"agent = {name!r} names no class; write '{name}:Class'")
+    else:
+        agents = registered_agents()
+        found = agents[checks.choice("agent", name, agents)].load()
     return found
 
 
@@ -38,4 +53,9 @@ def make_agent(name: str | Callable[..., Any], env: gym.Env[Any, Any], **options
         owner = f"agent {getattr(name, '__name__', name)!r}"
         checks.known_options(owner, options, {*accepted, *DECLARED} - {"problem"})
     declared = {key: options.pop(key) for key in DECLARED if key in options}
-    return maker(problem_of(env, **declared), **{"seed": None, **options})
+    seed = options.pop("seed", None)
+    ours = getattr(maker, "__module__", "").startswith("dpbandit.")
+    if seed is not None and not ours and not isinstance(env.unwrapped, BanditEnv):
+        # Gymnasium's `np_random` is `default_rng(seed)`, the very stream that a plug-in would make.
+        seed = int(generator(seed, "agent").integers(2**32))
+    return maker(problem_of(env, **declared), seed=seed, **options)

@@ -1,0 +1,138 @@
+"""Loading a user's class from a reference: "file.py:Name" or "package.module:Name"."""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from dpbandit import checks
+from dpbandit.checks import InputError
+
+
+def load(reference: str, folder: Path = Path()) -> Any:
+    """The object that a reference names. A file's path is relative to `folder`."""
+    place, _, name = reference.rpartition(":")
+    module = load_module(place, folder)
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        own = (
+            key
+            for key, value in vars(module).items()
+            if getattr(value, "__module__", None) == module.__name__
+        )
+        raise InputError(f"{place} has no {name!r}; {checks.nearest(name, own)}") from None
+
+
+def load_module(place: str, folder: Path) -> ModuleType:
+    """A module by file name or import name. `folder` is searched first."""
+    try:
+        if place.endswith(".py"):
+            return _run_file((folder / Path(place).expanduser()).resolve())
+        with _searched_first(folder.resolve()):
+            return importlib.import_module(place)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot load {place}: {explained(error)}") from error
+
+
+def explained(error: BaseException) -> str:
+    """An exception on one line, with the last line of the user's own code that it came through."""
+    text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if is_users(frame.f_globals.get("__name__", ""), frame.f_code.co_filename):
+            return f"{text} ({Path(frame.f_code.co_filename).name}, line {line})"
+    return text
+
+
+def is_users(module: str, file: str | Path) -> bool:
+    """Whether a module is the user's own: not ours, not Python's and not an installed package."""
+    top = module.partition(".")[0]
+    return top != "dpbandit" and top not in sys.stdlib_module_names and not _installed(Path(file))
+
+
+def imported_files(file: Path, root: Path, module: str) -> dict[str, Path]:
+    """A module's file and those of the user's modules that it imports at any depth, by name."""
+    roots = [root, *(Path(entry).resolve() for entry in sys.path if not _installed(Path(entry)))]
+    found, waiting = {module: file}, [module]
+    while waiting:
+        importer = waiting.pop()
+        for name in _imports(importer, found[importer]):
+            if name not in found and (path := _located(name, roots)) and is_users(name, path):
+                found[name] = path
+                waiting.append(name)
+    return found
+
+
+def _installed(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
+def _imports(module: str, file: Path) -> Iterator[str]:
+    """Every name that may be a module which this one needs, with the packages above each."""
+    package = module.split(".") if file.name == "__init__.py" else module.split(".")[:-1]
+    names = [package]
+    for node in ast.walk(ast.parse(file.read_bytes(), file.name)):
+        if isinstance(node, ast.Import):
+            names += [alias.name.split(".") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else []
+            source = above + (node.module.split(".") if node.module else [])
+            names += [[*source, alias.name] for alias in node.names]
+    for parts in names:
+        yield from (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+
+
+def _located(name: str, roots: Iterable[Path]) -> Path | None:
+    stem = name.replace(".", "/")
+    paths = (root / file for root in roots for file in (f"{stem}/__init__.py", f"{stem}.py"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _run_file(file: Path) -> ModuleType:
+    """Run a file as a module, anew whenever it or a module beside it has changed."""
+    if not file.is_file():
+        others = (path.name for path in file.parent.glob("*.py"))
+        raise InputError(f"there is no file {file}; {checks.nearest(file.name, others)}")
+    files = imported_files(file, file.parent, "__plugin__")
+    contents = repr([(path, path.read_bytes()) for path in files.values()])
+    name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(contents.encode()).hexdigest()[:12]}"
+    if name in sys.modules:
+        return sys.modules[name]
+    for helper, path in files.items():
+        if path.is_relative_to(file.parent):
+            sys.modules.pop(helper, None)
+            with contextlib.suppress(OSError):  # bytecode misses an edit within the same second
+                Path(importlib.util.cache_from_source(str(path))).unlink()
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    try:
+        with _searched_first(file.parent):
+            exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+@contextlib.contextmanager
+def _searched_first(folder: Path) -> Iterator[None]:
+    """Search a folder first for now, and last afterwards, for imports inside functions."""
+    entry = str(folder)
+    if entry not in sys.path:
+        sys.path.append(entry)
+    sys.path.insert(0, entry)
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(entry)
