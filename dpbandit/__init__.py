@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from dpbandit.agent import Agent as Agent
     from dpbandit.checks import InputError as InputError
     from dpbandit.environment import BanditEnv as BanditEnv
+    from dpbandit.experiments.results import Results as Results
+    from dpbandit.experiments.results import RunError as RunError
+    from dpbandit.experiments.results import load as load
+    from dpbandit.experiments.runner import run as run
     from dpbandit.problem import Problem as Problem
     from dpbandit.registry import make_agent as make_agent
 
@@ -27,7 +31,11 @@ _HOMES = {
     "BanditEnv": "environment",
     "InputError": "checks",
     "Problem": "problem",
+    "Results": "experiments.results",
+    "RunError": "experiments.results",
+    "load": "experiments.results",
     "make_agent": "registry",
+    "run": "experiments.runner",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,125 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import io
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dpbandit.checks import InputError
+
+if TYPE_CHECKING:
+    from dpbandit.experiments.results import Results, Study
+    from dpbandit.experiments.runner import Runner
+
+app = typer.Typer(
+    help="Differentially private contextual bandits.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The results folder. By default results/NAME."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Local processes. By default all cores, for large work."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+
+
+@app.command()
+def run(
+    spec: Annotated[Path, typer.Argument(help="A TOML file.")],
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a spec. Runs already in the folder are not repeated."""
+    from dpbandit.experiments.runner import Runner
+
+    runner, out = Runner(jobs, scheduler, progress=True), out or Path("results", spec.stem)
+    _show(runner.execute(runner.plan(spec), out), out, runner)
+
+
+@app.command()
+def reproduce(
+    study: Annotated[str, typer.Argument(help="A study, or STUDY/PART; see `list`.")] = "bandit",
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    print_spec: Annotated[
+        bool, typer.Option("--print-spec", help="Print the spec, to edit and run.")
+    ] = False,
+) -> None:
+    """Run a bundled study."""
+    from dpbandit.experiments import bundled
+
+    specs = bundled.parts(study)
+    first, *others = specs
+    if print_spec:
+        print(specs[first].read_text(encoding="utf-8"), end="")
+        for name in others:
+            print(f"# Another part: dpbandit reproduce {study}/{name} --print-spec")
+        return
+
+    from dpbandit.experiments.runner import Runner
+
+    runner, out = Runner(jobs, scheduler, progress=True), out or Path("results", study)
+    if others:
+        _show(runner.execute_study(specs, out), out, runner)
+    else:
+        _show(runner.execute(runner.plan(specs[first]), out), out, runner)
+
+
+@app.command()
+def plot(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
+    """Make a folder's figures and tables anew, running nothing."""
+    from dpbandit.experiments import report
+
+    print(report.rewrite(folder))
+    print(f"Figures and tables are in {folder}")
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the agents, environments and studies."""
+    from dpbandit.experiments import catalogue
+
+    for kind, entries in catalogue.everything().items():
+        print(kind)
+        indent = max(map(len, entries), default=0) + 4
+        for name, about in entries.items():
+            start = f"  {name}".ljust(indent)
+            print(textwrap.fill(start + about, 100, subsequent_indent=" " * indent))
+        print()
+
+
+def _show(results: "Results | Study", out: Path, runner: "Runner") -> None:
+    from dpbandit.experiments.results import RunError
+
+    print(results)
+    played, reused = runner.progress.played, runner.progress.reused
+    print(f"Runs: {played:,} played, {reused:,} reused. Figures and tables are in {out}")
+    if len(results.failures):
+        sys.exit(f"error: {RunError(results)}")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # tables hold ε and ±
+    try:
+        app(prog_name="dpbandit")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,120 @@
+"""Playing one run from start to finish."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from numba.core import event
+
+from dpbandit import plugins
+from dpbandit.experiments import isolation
+from dpbandit.experiments.job import Failure, Job, Stream
+from dpbandit.experiments.players import BlockPlayer, StepPlayer, draws_blocks
+from dpbandit.experiments.recorder import Curves, Recorder, measured
+
+_SHORT_RUN = 3.0  # seconds
+
+
+class Outcome(NamedTuple):
+    """What came of some of a job's seeds."""
+
+    finished: dict[int, Curves]
+    failures: list[Failure]
+
+
+class Environments:
+    """Makes environments. The last built-in one is reused, since loading a table is slow."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Any] = {}
+
+    @contextlib.contextmanager
+    def opened(self, stream: Stream) -> Iterator[Any]:
+        if stream.key not in self._kept:
+            self._kept.clear()
+            env = stream.make()
+            if not (draws_blocks(env) and _is_ours(type(env.unwrapped))):
+                with contextlib.closing(env):
+                    yield env
+                return
+            self._kept[stream.key] = env
+        yield self._kept[stream.key]
+
+
+def play_seeds(job: Job, seeds: Sequence[int], environments: Environments) -> Outcome:
+    outcome = Outcome({}, [])
+    with isolation.kept_random_state(), isolation.one_thread():
+        for seed in seeds:
+            modules, run = len(sys.modules), _Run(job, seed)
+            try:
+                curves = run.play(environments)
+                # An import on first use would swell a short run's time, so time it again.
+                imported = len(sys.modules) > modules
+                if imported and run.built_in and curves["seconds"][-1] < _SHORT_RUN:
+                    curves = run.play(environments)
+                outcome.finished[seed] = curves
+            except (Exception, SystemExit) as error:
+                reached = min(run.player.rounds + 1, job.horizon) if run.player else 0
+                failure = Failure(job.key, job.label, seed, reached, plugins.explained(error))
+                outcome.failures.append(failure)
+    return outcome
+
+
+class _Run:
+    def __init__(self, job: Job, seed: int) -> None:
+        self.job, self.seed = job, seed
+        self.player: BlockPlayer | StepPlayer | None = None
+
+    @property
+    def built_in(self) -> bool:
+        return _is_ours(self.job.maker.build) and _is_ours(self.job.stream.maker.build)
+
+    def play(self, environments: Environments) -> Curves:
+        job, recorder = self.job, Recorder(self.job)
+        if not self.built_in:
+            isolation.seed_global_state(self.seed)
+        with environments.opened(job.stream) as env, _stopwatch() as watch:
+            context, _ = env.reset(seed=self.seed)
+            agent = job.make_agent(env, self.seed)
+            if draws_blocks(env) and not job.info_keys:
+                self.player = BlockPlayer(env, agent)
+            else:
+                self.player = StepPlayer(env, agent, context, job)
+            for stop in recorder.stops:
+                while recorder.played < stop:
+                    recorder.add(self.player.play(stop - recorder.played))
+                seconds = watch.pause()
+                recorder.note((measured(env, agent) if job.measures else {}) | {"seconds": seconds})
+                watch.resume()
+        return recorder.curves()
+
+
+class _Stopwatch(event.Listener):  # type: ignore[misc]
+    """Elapsed seconds, stopped while paused and while Numba compiles or loads compiled code."""
+
+    def __init__(self) -> None:
+        self._seconds, self._since, self._pauses = 0.0, time.perf_counter(), 0
+
+    def pause(self, _: object = None) -> float:
+        if self._pauses == 0:
+            self._seconds += time.perf_counter() - self._since
+        self._pauses += 1
+        return self._seconds
+
+    def resume(self, _: object = None) -> None:
+        self._pauses -= 1
+        self._since = time.perf_counter()
+
+    on_start, on_end = pause, resume
+
+
+@contextlib.contextmanager
+def _stopwatch() -> Iterator[_Stopwatch]:
+    with event.install_listener("numba:compiler_lock", _Stopwatch()) as watch:
+        yield watch
+
+
+def _is_ours(maker: Any) -> bool:
+    return getattr(maker, "__module__", "").startswith("dpbandit.")
