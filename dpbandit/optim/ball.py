@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from dpbandit import checks
 from dpbandit.arrays import Floats
-from dpbandit.jit import helper, kernel
+from dpbandit.jit import helper, kernel, reduction
 from dpbandit.powers import power
 from dpbandit.vectors import dot, largest, norm
 
@@ -134,16 +134,23 @@ def _soft_threshold(point: Floats, radius: float) -> None:
     """Michelot's method (1986), on each entry's distance below the largest, to keep its digits."""
     top, depth, before = largest(point), radius, 0
     for _ in range(point.size + 1):
-        total, count = radius, 0
-        for j in range(point.size):
-            if top - abs(point[j]) < depth:
-                total += top - abs(point[j])
-                count += 1
+        total, count = _within(point, top, depth)
         if count == before:
             break
-        depth, before = total / count, count
+        depth, before = (radius + total) / count, count
     for j in range(point.size):
         point[j] = math.copysign(max(depth - (top - abs(point[j])), 0.0), point[j])
+
+
+@reduction
+def _within(point: Floats, top: float, depth: float) -> tuple[float, int]:
+    """The sum and the number of the distances below `top` that are less than `depth`."""
+    total, count = 0.0, 0
+    for j in range(point.size):
+        distance = top - abs(point[j])
+        total += distance if distance < depth else 0.0
+        count += distance < depth
+    return total, count
 
 
 @helper

@@ -30,6 +30,7 @@ class RunningSum(Continual):
         mechanism: "blt", or "tree", whose worst error is about three times as large.
         order: The norm's r. Above 2 the noise is generalized Gaussian, which needs the tree.
         share: The part of the budget to spend: of mu^2 for Gaussian noise, else of rho.
+        lag: For a BLT whose releases will be averaged over about this many rounds.
     """
 
     def __init__(
@@ -44,14 +45,17 @@ class RunningSum(Continual):
         mechanism: str = "blt",
         order: float = 2.0,
         share: float = 1.0,
+        lag: float = 1.0,
     ) -> None:
         super().__init__(rows, size, horizon, rng)
-        tree = checks.choice("mechanism", mechanism, ("blt", "tree")) == "tree"
+        self.mechanism = checks.choice("mechanism", mechanism, ("blt", "tree"))
+        tree = mechanism == "tree"
+        lag = checks.number("lag", lag, least=1, most=1 if tree else self.horizon)
         order = checks.number("order", order, least=2, most=100 if tree else 2)
         rho = budget.mu**2 / 2 if order == 2 else budget.rho
         rho *= checks.number("share", share, above=0, most=1)
         clip = checked_clip(clip, rho)
-        self.factorization = Tree(self.horizon) if tree else Toeplitz.square_root(self.horizon)
+        self.factorization = Tree(self.horizon) if tree else Toeplitz.square_root(self.horizon, lag)
         cost = self.factorization.uses * (order - 1)
         scale = 2 * clip * math.sqrt(cost / (2 * rho)) if rho < math.inf else 0.0
         kept = self.factorization.vectors if scale else 0

@@ -32,15 +32,18 @@ class Toeplitz:
         self.uses = 1 + float(weights @ geometric_sums @ weights)
 
     @classmethod
-    def square_root(cls, horizon: int) -> "Toeplitz":
+    def square_root(cls, horizon: int, lag: float = 1.0) -> "Toeplitz":
         """Close to the square-root factorization, the best Toeplitz one for the worst prefix.
 
         Its c_k is the mean of l^k for l = 1 / (1 + e^x), where x has density
         1 / (2 pi cosh(x / 2)). Each buffer is one node of the trapezoid rule for that mean.
+
+        A `lag` stretches c in time. That adds noise which changes from round to round, and removes
+        some of what persists: a gain for a reader who averages over that many rounds.
         """
-        nodes = np.arange(-0.5, -math.log(horizon) - _SPACING, -_SPACING)
+        nodes = np.arange(-0.5, -math.log(horizon / lag) - _SPACING, -_SPACING)
         masses = _SPACING / (2 * math.pi * np.cosh(nodes / 2))
-        decays = 1 / (1 + np.exp(nodes))
+        decays = (1 + np.exp(nodes)) ** (-1 / lag)
         return cls(masses * decays, decays, horizon)
 
     def worst_variance(self) -> float:

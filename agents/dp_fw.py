@@ -1,0 +1,40 @@
+"""`dp-fw`: the paper's recursion with better parts, played greedily."""
+
+import math
+from typing import Any, ClassVar
+
+from dpbandit.problem import Problem
+
+from .dp_hdb import DPHDB
+
+
+class DPFW(DPHDB):
+    """Greedy play on an `optim.SmoothedFrankWolfe` for each arm. It takes in data every round.
+
+    It takes the options of `dp-hdb`, with other defaults.
+
+    Args:
+        mechanism: The noisy running sum is a BLT, whose noise is mostly averaged away.
+        clip: A tight clip, which nearly always binds, so that the noise is small beside a sample.
+        step: The a in the step size a / (t + a). A larger one forgets early vertices sooner.
+        temperature: The argmin's smoothing, in proportion to the known noise. 0 turns it off.
+        forced_pulls: Opening pulls of each arm.
+        margin: With forced pulls, a finite value turns on the paper's screening of arms.
+    """
+
+    grid: ClassVar[dict[str, list[Any]]] = {"temperature": [0.25, 0.5, 1.0, 2.0]}
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        mechanism: str = "blt",
+        clip: float | str = "tight",
+        step: float = 5.0,
+        temperature: float = 1.0,
+        forced_pulls: int | str = 0,
+        margin: float = math.inf,
+        **options: Any,
+    ) -> None:
+        options.update(mechanism=mechanism, clip=clip, step=step, temperature=temperature)
+        super().__init__(problem, forced_pulls=forced_pulls, margin=margin, **options)

@@ -1,0 +1,125 @@
+"""`dp-hdb`: the bandit of Han et al. (2022), a streaming Frank-Wolfe optimizer for each arm."""
+
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.agent import CompiledAgent
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper
+from dpbandit.optim.bounds import Bounds
+from dpbandit.optim.method import Method
+from dpbandit.optim.recursion import Recursion, advance_glm
+from dpbandit.privacy import Budget
+from dpbandit.problem import Problem
+from dpbandit.rule import Rule, insist, own, predict
+from dpbandit.seeding import Seed
+
+
+class _State(NamedTuple):
+    recursion: Recursion
+    forced_rounds: int
+    margin: float
+    frozen: Floats  # the estimates after the forced rounds
+    frozen_scores: Floats
+
+
+@helper
+def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+    if t < state.forced_rounds:
+        insist(t % scores.size, scores)
+        return
+    predict(state.recursion.estimates, context, scores)
+    if state.forced_rounds > 0:
+        frozen, best = state.frozen_scores, -math.inf
+        predict(state.frozen, context, frozen)
+        for arm in range(scores.size):
+            best = max(best, frozen[arm])
+        for arm in range(scores.size):
+            if frozen[arm] < best - state.margin / 2:
+                scores[arm] = -math.inf
+
+
+@helper
+def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
+    estimates = state.recursion.estimates
+    features = context[own(arm, len(context))]
+    advance_glm(state.recursion, own(arm, len(estimates)), features, reward, t)
+    if t + 1 == state.forced_rounds:
+        for model in range(len(estimates)):
+            for j in range(features.size):
+                state.frozen[model, j] = estimates[model, j]
+
+
+class DPHDB(CompiledAgent):
+    """The paper's agent. At epsilon = 1 and 10,000 rounds it is close to uniform play.
+
+    It pulls the arms in turn, and freezes its estimates. From then on it plays the best current
+    prediction among the arms whose frozen prediction is near the best. Every arm's optimizer
+    steps in every round, the unplayed ones with a zero gradient.
+
+    Args:
+        epsilon, delta: The budget.
+        p: The parameters lie in the lp ball of the problem's radius.
+        forced_pulls: Opening pulls of each arm, or "paper" for ln(dT) ln(T) / epsilon^2.
+        margin: The h of the paper: an arm stays in play within h / 2 of the best.
+        mechanism, clip, step, temperature, context_norm: See `optim.StreamingFrankWolfe`.
+    """
+
+    rule = Rule(_score, _update)
+    grid: ClassVar[dict[str, list[Any]]] = {"clip": ["worst-case", "tight"]}
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: Seed = None,
+        epsilon: float = 1.0,
+        delta: float | str | None = None,
+        p: float | str = 1.0,
+        forced_pulls: int | str = "paper",
+        margin: float = 1.0,
+        mechanism: str = "paper",
+        clip: float | str = "worst-case",
+        step: float = 1.0,
+        temperature: float = 0.0,
+        context_norm: float | None = None,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        budget = Budget.over(problem.horizon, epsilon, delta)
+        pulls = _forced_pulls(forced_pulls, problem, budget.epsilon)
+        margin = checks.number("margin", margin, least=0, infinite=True)
+        method = Method(
+            Bounds.of(problem, p, context_norm),
+            budget,
+            seed,
+            mechanism=mechanism,
+            clip=clip,
+            step=step,
+            temperature=temperature,
+        )
+        frozen = np.zeros((problem.models, problem.dim))
+        forced_rounds = min(problem.horizon, problem.arms * pulls)
+        self.state = _State(method.state, forced_rounds, margin, frozen, np.zeros(problem.arms))
+        self.noise, self.privacy = method.noise, method.privacy
+        self.pause = 0
+
+    def released(self) -> Floats:
+        estimates: Floats = self.state.recursion.estimates
+        return estimates
+
+    def on_pause(self) -> None:
+        self.pause = self.noise.draw()
+
+    def measures(self) -> dict[str, float]:
+        return {"gradient_evaluations": 2 * self.rounds}
+
+
+def _forced_pulls(pulls: int | str, problem: Problem, epsilon: float) -> int:
+    if not isinstance(pulls, str):
+        return checks.integer("forced_pulls", pulls)
+    checks.choice("forced_pulls", pulls, ("paper",))
+    logs = math.log(problem.dim * problem.horizon) * math.log(problem.horizon)
+    return math.ceil(logs / epsilon / epsilon)

@@ -1,0 +1,57 @@
+"""Bounds on a generalized linear model's gradients, from public facts alone.
+
+They set clips and step sizes. Data that breaks them costs accuracy, never privacy.
+"""
+
+from typing import NamedTuple
+
+from dpbandit import checks, links
+from dpbandit.optim.ball import Ball
+from dpbandit.privacy.generalized import norm_ratio
+from dpbandit.problem import LINKS, Problem
+
+
+class Bounds(NamedTuple):
+    """Bounds over the ball, with gradients measured in its dual norm, lq."""
+
+    problem: Problem
+    ball: Ball
+    features: float  # on a feature row's lq norm
+
+    @classmethod
+    def of(cls, problem: Problem, p: float | str, context_norm: float | None) -> "Bounds":
+        ball = Ball.of(p, problem.radius)
+        if context_norm is None:
+            return cls(problem, ball, problem.context_bound * problem.dim ** (1 / ball.q))
+        stated = checks.number("context_norm", context_norm, above=0, least=1e-30, most=1e30)
+        return cls(problem, ball, stated)
+
+    def feature_norm(self, order: float) -> float:
+        """A bound on a feature row's norm of another order."""
+        dim = self.problem.dim
+        by_entries: float = self.problem.context_bound * dim ** (1 / order)
+        return min(by_entries, self.features * norm_ratio(order, self.ball.q, dim))
+
+    @property
+    def residual(self) -> float:
+        """A bound on |mean - reward|. Logistic and Poisson rewards, like means, are positive."""
+        link, reward = LINKS.index(self.problem.link), self.problem.reward_bound
+        mean = links.mean(link, self._prediction)
+        return mean + reward if link == links.IDENTITY else max(mean, reward)
+
+    @property
+    def lipschitz(self) -> float:
+        """L, the largest gradient."""
+        return self.residual * self.features
+
+    @property
+    def smoothness(self) -> float:
+        """beta, the most that a gradient changes over a unit of lp distance."""
+        link = LINKS.index(self.problem.link)
+        steepest = 0.0 if link == links.LOGISTIC else self._prediction
+        return links.slope(link, steepest) * self.features**2
+
+    @property
+    def _prediction(self) -> float:
+        largest = self.ball.radius * self.features
+        return min(largest, 50.0) if self.problem.link == "poisson" else largest

@@ -1,0 +1,18 @@
+"""The check on samples that users pass to an optimizer."""
+
+from numpy.typing import ArrayLike
+
+from dpbandit import checks
+from dpbandit.arrays import Floats
+from dpbandit.checks import InputError
+
+
+def checked_samples(features: ArrayLike, targets: ArrayLike, dim: int) -> tuple[Floats, Floats]:
+    """Finite feature rows of length `dim`, and a target for each."""
+    rows, values = checks.finite("features", features), checks.finite("targets", targets)
+    if values.ndim != 1 or rows.shape != (len(values), dim):
+        raise InputError(
+            f"features of shape {rows.shape} and targets of shape {values.shape} do not fit: "
+            f"each sample is {dim} features and one target"
+        )
+    return rows, values
