@@ -8,7 +8,7 @@ import numpy as np
 from dpbandit import checks
 from dpbandit.agent import CompiledAgent
 from dpbandit.arrays import Floats
-from dpbandit.jit import helper
+from dpbandit.jit import inlined
 from dpbandit.optim.bounds import Bounds
 from dpbandit.optim.method import Method
 from dpbandit.optim.recursion import Recursion, advance_glm
@@ -26,7 +26,7 @@ class _State(NamedTuple):
     frozen_scores: Floats
 
 
-@helper
+@inlined
 def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
     if t < state.forced_rounds:
         insist(t % scores.size, scores)
@@ -42,7 +42,7 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
                 scores[arm] = -math.inf
 
 
-@helper
+@inlined
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
     estimates = state.recursion.estimates
     features = context[own(arm, len(context))]

@@ -77,7 +77,7 @@ def reduction(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A `helper` on plain numbers that is always inlined, so a loop over it can be vectorised."""
+    """A `helper` that is always inlined: loops over it vectorise, and no large state is copied."""
     options = {"error_model": "numpy", "fastmath": {"contract"}, "forceinline": True}
     return cast(Function, register_jitable(_nrt=False, **options)(function))
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from dpbandit.arrays import Floats
-from dpbandit.jit import helper
+from dpbandit.jit import inlined
 from dpbandit.optim.ball import Ball, ball_argmin, ball_project
 from dpbandit.privacy.continual import Sums
 from dpbandit.privacy.running import read_sum
@@ -33,7 +33,7 @@ class Oracle(NamedTuple):
     scratch: Floats
 
 
-@helper
+@inlined
 def private_argmin(oracle: Oracle, model: int, t: int, vertex: Floats) -> None:
     """Write one model's v for round t, counted from 0. The argmin ignores the sum's scale."""
     if oracle.kind == NOISY_VERTEX:
@@ -50,7 +50,7 @@ def private_argmin(oracle: Oracle, model: int, t: int, vertex: Floats) -> None:
         _pull_inside(oracle.ball, vertex, oracle.scratch)
 
 
-@helper
+@inlined
 def _free_argmin(
     smoothing: Smoothing, released: Floats, model: int, t: int, radius: float, point: Floats
 ) -> None:
@@ -63,7 +63,7 @@ def _free_argmin(
         point[j] = gain * (min(max(value, -cut), cut) - value)
 
 
-@helper
+@inlined
 def _pull_inside(ball: Ball, point: Floats, scratch: Floats) -> None:
     """Bring a point into the ball, so that a far one lands on the exact argmin.
 

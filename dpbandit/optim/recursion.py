@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dpbandit import links
 from dpbandit.arrays import Floats
-from dpbandit.jit import helper
+from dpbandit.jit import inlined
 from dpbandit.optim.oracle import Oracle, private_argmin
 from dpbandit.privacy.continual import add_increment
 from dpbandit.vectors import dot
@@ -21,7 +21,7 @@ class Recursion(NamedTuple):
     scratch: Floats  # (4, dim)
 
 
-@helper
+@inlined
 def advance(state: Recursion, owner: int, gradient: Floats, earlier: Floats, done: int) -> None:
     """Take sample t = done + 1, given its gradients at the owner's w_t and w_{t-1}.
 
@@ -44,7 +44,7 @@ def advance(state: Recursion, owner: int, gradient: Floats, earlier: Floats, don
             estimate[j] += (vertex[j] - estimate[j]) * (a / (t + a))
 
 
-@helper
+@inlined
 def advance_glm(state: Recursion, owner: int, features: Floats, target: float, done: int) -> None:
     """`advance` on the likelihood of a generalized linear model."""
     gradient, earlier = state.scratch[2], state.scratch[3]
@@ -53,7 +53,7 @@ def advance_glm(state: Recursion, owner: int, features: Floats, target: float, d
     advance(state, owner, gradient, earlier, done)
 
 
-@helper
+@inlined
 def glm_gradient(link: int, point: Floats, features: Floats, target: float, out: Floats) -> None:
     residual = links.mean(link, dot(point, features)) - target
     for j in range(out.size):
