@@ -10,6 +10,9 @@ from dpbandit.optim.ball import Ball
 from dpbandit.privacy.generalized import norm_ratio
 from dpbandit.problem import LINKS, Problem
 
+# The tight clip on a residual, over the reward bound. For least squares it keeps only the sign.
+_TIGHT = {"identity": 0.0005, "logistic": 0.13, "poisson": 0.01}
+
 
 class Bounds(NamedTuple):
     """Bounds over the ball, with gradients measured in its dual norm, lq."""
@@ -32,6 +35,15 @@ class Bounds(NamedTuple):
         by_entries: float = self.problem.context_bound * dim ** (1 / order)
         return min(by_entries, self.features * norm_ratio(order, self.ball.q, dim))
 
+    def clip(self, clip: float | str, order: float, worst: float) -> float:
+        """What the option `clip` means in a mechanism's norm, for vectors up to `worst` in lq."""
+        if not isinstance(clip, str) or clip == "inf":
+            return checks.number("clip", clip, above=0, infinite=True)
+        problem = self.problem
+        if checks.choice("clip", clip, ("worst-case", "tight")) == "tight":
+            return _TIGHT[problem.link] * problem.reward_bound * self.feature_norm(order)
+        return worst * norm_ratio(order, self.ball.q, problem.dim)
+
     @property
     def residual(self) -> float:
         """A bound on |mean - reward|. Logistic and Poisson rewards, like means, are positive."""
@@ -50,6 +62,11 @@ class Bounds(NamedTuple):
         link = LINKS.index(self.problem.link)
         steepest = 0.0 if link == links.LOGISTIC else self._prediction
         return links.slope(link, steepest) * self.features**2
+
+    @property
+    def increment(self) -> float:
+        """G = L + beta D, the largest increment of a recursive gradient."""
+        return self.lipschitz + self.smoothness * 2 * self.ball.radius
 
     @property
     def _prediction(self) -> float:

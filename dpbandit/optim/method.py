@@ -10,12 +10,10 @@ from dpbandit.optim.bounds import Bounds
 from dpbandit.optim.oracle import EXACT, NOISY_VERTEX, SMOOTHED, Oracle, Smoothing
 from dpbandit.optim.recursion import Recursion
 from dpbandit.privacy import Budget, Privacy, RunningSum, VertexChoice
-from dpbandit.privacy.generalized import noise_order, norm_ratio
+from dpbandit.privacy.clipping import LARGEST_CLIP
+from dpbandit.privacy.generalized import noise_order
 from dpbandit.problem import LINKS
 from dpbandit.seeding import Seed, generator
-
-# The tight clip on a residual, over the reward bound. For least squares it keeps only the sign.
-_TIGHT = {"identity": 0.0005, "logistic": 0.13, "poisson": 0.01}
 
 
 class Method:
@@ -45,7 +43,7 @@ class Method:
         checks.require_memory("streaming Frank-Wolfe", 8 * dim * (4 * models + 5))
 
         order = {"laplace": math.inf, "tree": noise_order(ball.q, dim), "blt": 2.0}[mechanism]
-        clip = _clip(clip, bounds, order)
+        clip = bounds.clip(clip, order, bounds.increment)
         rng = generator(seed, "privacy")
         # A sum takes some multiple of this many rounds to rise out of its noise.
         lag = max(1.0, min(1.3 * models * math.sqrt(dim) / budget.mu, problem.horizon / 10))
@@ -87,21 +85,10 @@ def _checked_mechanism(mechanism: str, p: float) -> str:
     return mechanism
 
 
-def _clip(clip: float | str, bounds: Bounds, order: float) -> float:
-    """The clip on u_t, in the mechanism's norm."""
-    if not isinstance(clip, str) or clip == "inf":
-        return checks.number("clip", clip, above=0, infinite=True)
-    problem, ball = bounds.problem, bounds.ball
-    if checks.choice("clip", clip, ("worst-case", "tight")) == "tight":
-        return _TIGHT[problem.link] * problem.reward_bound * bounds.feature_norm(order)
-    largest = bounds.lipschitz + bounds.smoothness * 2 * ball.radius
-    return largest * norm_ratio(order, ball.q, problem.dim)
-
-
 def _smoothing(noise: RunningSum, p: float, lag: float, temperature: float) -> Smoothing:
     """Constants tuned on one family of problems. They affect accuracy alone."""
     (models, dim), sums = noise.shape, noise.sums
-    if sums.clip > 1e100:
+    if sums.clip == LARGEST_CLIP:
         raise InputError(f"temperature = {temperature:g} needs a finite clip; 0 needs none")
     entry = dim ** (-2 / sums.order)  # the square of an entry of a flat vector of norm 1
     if noise.mechanism == "blt":

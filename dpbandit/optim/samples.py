@@ -1,5 +1,6 @@
 """The check on samples that users pass to an optimizer."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
@@ -15,4 +16,5 @@ def checked_samples(features: ArrayLike, targets: ArrayLike, dim: int) -> tuple[
             f"features of shape {rows.shape} and targets of shape {values.shape} do not fit: "
             f"each sample is {dim} features and one target"
         )
-    return rows, values
+    # Numba compiles anew for a read-only array.
+    return np.require(rows, requirements="W"), np.require(values, requirements="W")

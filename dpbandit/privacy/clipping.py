@@ -2,9 +2,20 @@
 
 import math
 
+from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.jit import helper
+from dpbandit.privacy.budget import Budget
 from dpbandit.vectors import norm
+
+LARGEST_CLIP = 1e140  # no sum overflows, nor its square
+
+
+def checked_clip(clip: float, budget: Budget) -> float:
+    """A clip, which may be infinite only if there is no noise."""
+    if budget.epsilon == math.inf and clip == math.inf:
+        return LARGEST_CLIP
+    return checks.number("clip", clip, above=0, least=1e-140, most=LARGEST_CLIP)
 
 
 @helper

@@ -14,7 +14,6 @@ from dpbandit.problem import MAX_HORIZON
 
 _BLOCK_FLOATS = 2**16  # noise drawn ahead stays in the processor's cache
 _BLOCK_ROUNDS = 1024
-_LARGEST_CLIP = 1e140  # no sum overflows, nor its square
 
 
 class Sums(NamedTuple):
@@ -75,13 +74,6 @@ class Continual:
         _add(self.sums, place, values.copy())
         self.rounds += 1
         return self.rounds - 1
-
-
-def checked_clip(clip: float, strength: float) -> float:
-    """A clip, which may be infinite only if the budget's `strength`, its mu or rho, is too."""
-    if strength == np.inf and clip in (np.inf, "inf"):
-        return _LARGEST_CLIP
-    return checks.number("clip", clip, above=0, least=1e-150, most=_LARGEST_CLIP)
 
 
 @helper

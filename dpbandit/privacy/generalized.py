@@ -11,6 +11,8 @@ import numpy as np
 from dpbandit.arrays import Floats
 from dpbandit.jit import kernel
 from dpbandit.powers import power
+from dpbandit.privacy.budget import Budget
+from dpbandit.privacy.ledger import Charge
 from dpbandit.vectors import norm
 
 _CANDIDATES = 512
@@ -24,6 +26,28 @@ def noise_order(q: float, dim: int) -> float:
 def norm_ratio(order: float, q: float, dim: int) -> float:
     """The largest norm of that order among vectors of lq norm 1."""
     return float(dim ** max(0.0, 1 / order - 1 / q))
+
+
+def noise_scale(
+    sensitivity: float, order: float, uses: float, budget: Budget, share: float = 1.0
+) -> float:
+    """The scale at which `uses` releases spend a share of the budget. Gaussian noise uses GDP."""
+    rho = share * (budget.mu**2 / 2 if order == 2 else budget.rho)
+    return sensitivity * math.sqrt(uses * (order - 1) / (2 * rho))
+
+
+def noise_charge(
+    name: str, sensitivity: float, order: float, uses: float, scale: float, users: int
+) -> Charge:
+    return Charge(
+        name=name,
+        noise="gaussian" if order == 2 else "generalized gaussian",
+        sensitivity=sensitivity,
+        scale=scale,
+        rounds=range(users),
+        uses=uses,
+        smoothness=order - 1,
+    )
 
 
 @kernel

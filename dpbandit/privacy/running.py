@@ -9,8 +9,9 @@ from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.jit import helper
 from dpbandit.privacy.budget import Budget
-from dpbandit.privacy.continual import Continual, Sums, checked_clip
-from dpbandit.privacy.generalized import fill_noise
+from dpbandit.privacy.clipping import checked_clip
+from dpbandit.privacy.continual import Continual, Sums
+from dpbandit.privacy.generalized import fill_noise, noise_charge, noise_scale
 from dpbandit.privacy.ledger import Charge
 from dpbandit.privacy.toeplitz import Toeplitz
 from dpbandit.privacy.tree import Tree
@@ -52,12 +53,10 @@ class RunningSum(Continual):
         tree = mechanism == "tree"
         lag = checks.number("lag", lag, least=1, most=1 if tree else self.horizon)
         order = checks.number("order", order, least=2, most=100 if tree else 2)
-        rho = budget.mu**2 / 2 if order == 2 else budget.rho
-        rho *= checks.number("share", share, above=0, most=1)
-        clip = checked_clip(clip, rho)
+        share = checks.number("share", share, above=0, most=1)
+        clip = checked_clip(clip, budget)
         self.factorization = Tree(self.horizon) if tree else Toeplitz.square_root(self.horizon, lag)
-        cost = self.factorization.uses * (order - 1)
-        scale = 2 * clip * math.sqrt(cost / (2 * rho)) if rho < math.inf else 0.0
+        scale = noise_scale(2 * clip, order, self.factorization.uses, budget, share)
         kept = self.factorization.vectors if scale else 0
         self._allocate(self.shape[1], kept, clip, order, scale)
         self._memory = np.zeros((kept, self.sums.totals.size))
@@ -73,16 +72,8 @@ class RunningSum(Continual):
         return self.sums.scale * math.sqrt(self.factorization.worst_variance())
 
     def charge(self, name: str) -> Charge:
-        sums = self.sums
-        return Charge(
-            name=name,
-            noise="gaussian" if sums.order == 2 else "generalized gaussian",
-            sensitivity=2 * sums.clip,
-            scale=sums.scale,
-            rounds=range(self.horizon),
-            uses=self.factorization.uses,
-            smoothness=sums.order - 1,
-        )
+        sums, uses = self.sums, self.factorization.uses
+        return noise_charge(name, 2 * sums.clip, sums.order, uses, sums.scale, self.horizon)
 
     def _fill(self, noise: Floats) -> None:
         fill_noise(noise.reshape(-1, self.shape[1]), self.sums.order, self.sums.scale, self._rng)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from dpbandit.arrays import Floats, Ints
 from dpbandit.jit import helper, kernel
 from dpbandit.privacy.budget import Budget
-from dpbandit.privacy.continual import Continual, Sums, checked_clip
+from dpbandit.privacy.clipping import checked_clip
+from dpbandit.privacy.continual import Continual, Sums
 from dpbandit.privacy.ledger import Charge
 from dpbandit.vectors import largest
 
@@ -34,10 +35,9 @@ class VertexChoice(Continual):
         rng: np.random.Generator,
     ) -> None:
         super().__init__(rows, size, horizon, rng)
-        rho = budget.rho
-        clip = checked_clip(clip, rho)
+        clip = checked_clip(clip, budget)
         self._uses = math.log((self.horizon + 1.5) / 1.5)  # at least the sum of 1 / (t + 2)
-        scale = 4 * clip * math.sqrt(self._uses / (2 * rho)) if rho < math.inf else 0.0
+        scale = 4 * clip * math.sqrt(self._uses / (2 * budget.rho))
         self._allocate(2 * self.shape[1], 0, clip, math.inf, scale)
 
     def add(self, row: int, vector: ArrayLike) -> Ints:

@@ -1,0 +1,86 @@
+"""A batch optimizer dressed as an agent, so that a spec can run it. It is not in the registry."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.agent import CompiledAgent
+from dpbandit.arrays import Floats
+from dpbandit.checks import InputError
+from dpbandit.jit import helper
+from dpbandit.optim import BatchOptimizer, NoisyMirrorDescent, NoisySFW, NoisySGD
+from dpbandit.problem import DECLARED, Problem
+from dpbandit.rule import Rule, insist
+from dpbandit.seeding import Seed
+
+_METHODS = {"sfw": NoisySFW, "mirror-descent": NoisyMirrorDescent, "sgd": NoisySGD}
+
+
+class _Samples(NamedTuple):
+    rows: Floats
+    targets: Floats
+
+
+@helper
+def _score(samples: _Samples, context: Floats, t: int, scores: Floats) -> None:
+    insist(0, scores)
+
+
+@helper
+def _update(samples: _Samples, context: Floats, arm: int, reward: float, t: int) -> None:
+    for j in range(context.shape[1]):
+        samples.rows[t, j] = context[0, j]
+    samples.targets[t] = reward
+
+
+class Offline(CompiledAgent):
+    """Stores the samples of a one-armed problem, and fits them after the last round.
+
+    Args:
+        method: "sfw", "mirror-descent" or "sgd".
+        epsilon, delta, p, clip, context_norm: See `optim.BatchOptimizer`.
+        settings: The method's own options, such as `{ passes = 10 }`.
+    """
+
+    rule = Rule(_score, _update)
+    intake = "once, at the end"
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: Seed = None,
+        method: str = "sgd",
+        epsilon: float = 1.0,
+        delta: float | str | None = None,
+        p: float | str = 2.0,
+        clip: float | str = "tight",
+        context_norm: float | None = None,
+        settings: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        if problem.arms != 1:
+            raise InputError(f"arms = {problem.arms} is out of range; a batch optimizer needs 1")
+        maker = _METHODS[checks.choice("method", method, _METHODS)]
+        options = {key: getattr(problem, key) for key in DECLARED if key != "horizon"}
+        options |= {"seed": seed, "epsilon": epsilon, "delta": delta, "p": p, "clip": clip}
+        options |= {"context_norm": context_norm}
+        own = (checks.option_names(maker) or set()) - {"dim", "samples", *options}
+        checks.known_options(f"method {method!r}", settings or {}, own)
+        self.optimizer: BatchOptimizer = maker(
+            problem.dim, problem.horizon, **options, **(settings or {})
+        )
+        self.privacy = self.optimizer.privacy
+        checks.require_memory("a batch optimizer", 8 * problem.horizon * (problem.dim + 4))
+        self.state = _Samples(np.zeros((problem.horizon, problem.dim)), np.zeros(problem.horizon))
+        self.pause = problem.horizon
+
+    def released(self) -> Floats:
+        return self.optimizer.estimate[None]
+
+    def on_pause(self) -> None:
+        self.optimizer.fit(*self.state)
+
+    def measures(self) -> dict[str, float]:
+        return {"gradient_evaluations": self.optimizer.gradient_evaluations}

@@ -1,0 +1,42 @@
+"""A noisy mean of one batch's gradients."""
+
+import numpy as np
+
+from dpbandit.arrays import Floats
+from dpbandit.jit import kernel
+from dpbandit.privacy.budget import Budget
+from dpbandit.privacy.clipping import add_clipped, checked_clip
+from dpbandit.privacy.generalized import fill_noise, noise_charge, noise_scale
+from dpbandit.privacy.ledger import Charge
+
+
+class BatchMean:
+    """Means of vectors clipped in the lr norm, with Gaussian (r = 2) or generalized noise.
+
+    The whole budget covers a user who is in at most `uses` batches. A batch's size is public.
+    """
+
+    def __init__(
+        self, clip: float, order: float, uses: int, budget: Budget, rng: np.random.Generator
+    ) -> None:
+        self.clip = checked_clip(clip, budget)
+        self.scale = noise_scale(2 * self.clip, order, uses, budget)
+        self._order, self._uses, self._rng = order, uses, rng
+
+    def release(self, rows: Floats, weights: Floats) -> Floats:
+        """The noisy mean of `weights[i] * rows[i]`."""
+        noise = np.zeros(rows.shape[1])
+        if self.scale > 0:
+            fill_noise(noise.reshape(1, -1), self._order, self.scale, self._rng)
+        return (_clipped_sum(rows, weights, self.clip, self._order) + noise) / len(rows)
+
+    def charge(self, name: str, users: int) -> Charge:
+        return noise_charge(name, 2 * self.clip, self._order, self._uses, self.scale, users)
+
+
+@kernel
+def _clipped_sum(rows: Floats, weights: Floats, clip: float, order: float) -> Floats:
+    total = np.zeros(rows.shape[1])
+    for i in range(len(rows)):
+        add_clipped(total, rows[i], weights[i], clip, order)
+    return total
