@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dpbandit.experiments.results import RunError as RunError
     from dpbandit.experiments.results import load as load
     from dpbandit.experiments.runner import run as run
+    from dpbandit.privacy.audit import audit as audit
     from dpbandit.problem import Problem as Problem
     from dpbandit.registry import make_agent as make_agent
 
@@ -34,6 +35,7 @@ _HOMES = {
     "Results": "experiments.results",
     "RunError": "experiments.results",
     "load": "experiments.results",
+    "audit": "privacy.audit",
     "make_agent": "registry",
     "run": "experiments.runner",
 }

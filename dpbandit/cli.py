@@ -3,8 +3,9 @@
 import io
 import sys
 import textwrap
+import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -81,6 +82,32 @@ def reproduce(
 
 
 @app.command()
+def audit(
+    agent: Annotated[str, typer.Argument(help="A name, FILE.py:Class or MODULE:Class.")],
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="An option of the agent, or dim, arms, layout, link or horizon. Repeatable.",
+        ),
+    ] = None,
+    runs: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs in all. By default what fits in 30 s.")
+    ] = None,
+    confidence: Annotated[float, typer.Option(metavar="P", help="Of the bound.")] = 0.95,
+    seed: Annotated[int, typer.Option(metavar="N", help="With --runs, fixes the result.")] = 0,
+) -> None:
+    """Try to refute an agent's privacy claim. Exits with 1 if refuted, 3 if inconclusive."""
+    from dpbandit.privacy.audit import audit
+
+    options: dict[str, Any] = {"runs": runs, "confidence": confidence, "seed": seed}
+    report = audit(agent, **options | dict(map(_setting, settings or ())))
+    print(report)
+    sys.exit({"passed": 0, "refuted": 1, "inconclusive": 3}[report.verdict])
+
+
+@app.command()
 def plot(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Make a folder's figures and tables anew, running nothing."""
     from dpbandit.experiments import report
@@ -101,6 +128,17 @@ def list_all() -> None:
             start = f"  {name}".ljust(indent)
             print(textwrap.fill(start + about, 100, subsequent_indent=" " * indent))
         print()
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is written as in a spec but text needs no quotes."""
+    key, equals, value = map(str.strip, text.partition("="))
+    if not equals:
+        raise InputError(f"--set {text} must have the form KEY=VALUE")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
 
 
 def _show(results: "Results | Study", out: Path, runner: "Runner") -> None:

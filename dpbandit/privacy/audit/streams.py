@@ -1,0 +1,94 @@
+"""Neighbouring streams that are built to be told apart."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dpbandit.arrays import Floats
+from dpbandit.problem import Problem
+from dpbandit.seeding import generator
+
+_FAR = 1e6  # times the declared bounds
+_LARGEST = 1e308
+
+
+class Stream(NamedTuple):
+    contexts: Floats  # (rounds, *context shape)
+    rewards: Floats  # (rounds, arms)
+
+
+class User(NamedTuple):
+    context: Floats
+    reward: float  # of every arm
+    arm: int | None  # the arm that is learned; None leaves it to the agent
+
+
+class Pair(NamedTuple):
+    """Two streams that differ in one user."""
+
+    description: str
+    problem: Problem
+    others: Stream
+    place: int  # the differing user's round, from 0
+    users: tuple[User, User]
+    times: tuple[int, ...]  # the releases are watched once this many rounds are learned
+
+
+def ordinary_stream(problem: Problem, sign: int = 1) -> Stream:
+    """Users within the bounds, from whom there is much to learn. The sign reverses the lesson."""
+    rng = generator(0, "audit stream")
+    rows = rng.uniform(-1, 1, (problem.horizon, problem.rows, problem.dim))
+    slopes = sign * np.cos(np.pi * np.arange(problem.models))
+    rewards = 0.8 * rows[:, :, 0] * slopes + rng.uniform(-0.2, 0.2, (problem.horizon, problem.arms))
+    if problem.link != "identity":
+        rewards = (rewards > 0).astype(float)
+    contexts = problem.context_bound * rows.reshape(-1, *problem.context_shape)
+    return Stream(contexts, problem.reward_bound * rewards)
+
+
+def probes(problem: Problem) -> Floats:
+    """Other users' contexts, on which the agent's action is watched."""
+    directions = np.ones((4, problem.dim))
+    directions[1], directions[2, 1:], directions[3, :-1] = -1, 0, 0
+    return np.array([_context(problem, direction) for direction in directions])
+
+
+def pairs(problem: Problem, releases: list[int]) -> Iterator[Pair]:
+    """Each kind of difference, at each edge of the schedule, among silent and ordinary users."""
+    horizon, ordinary = problem.horizon, ordinary_stream(problem)
+    silent = Stream(np.zeros_like(ordinary.contexts), np.zeros_like(ordinary.rewards))
+    edges = {edge + side for edge in (*releases[:2], releases[-1]) for side in (-1, 0)}
+    for place in sorted({0, horizon - 1} | edges - {horizon}):
+        times = _times(place, releases, horizon)
+        for crowd, others in (("silent", silent), ("ordinary", ordinary)):
+            for kind, users in _differences(problem).items():
+                description = f"{kind} in round {place + 1} of {horizon}, among {crowd} users"
+                yield Pair(description, problem, others, place, users, times)
+
+
+def _differences(problem: Problem) -> dict[str, tuple[User, User]]:
+    corner, top = _context(problem, np.ones(problem.dim)), problem.reward_bound
+    plain = User(corner, top, 0)
+    return {
+        "an extreme reward": (plain, User(corner, -top, 0)),
+        "a flipped context": (User(corner, top, None), User(-corner, top, None)),
+        "a different played arm": (plain, User(corner, top, problem.arms - 1)),
+        "a user with no data": (plain, User(0 * corner, 0.0, 0)),
+        "a reward far out of bounds": (User(corner, _FAR * top, 0), User(corner, -_FAR * top, 0)),
+        "a context far out of bounds": (User(_FAR * corner, top, 0), User(corner, -top, 0)),
+        "values that overflow": (User(_LARGEST * np.sign(corner), _LARGEST, 0), plain),
+    }
+
+
+def _context(problem: Problem, direction: Floats) -> Floats:
+    """Where arms share a parameter, every other arm's row points the opposite way."""
+    signs = np.where(np.arange(problem.rows) == 0, 1.0, -1.0)
+    return problem.context_bound * np.outer(signs, direction).reshape(problem.context_shape)
+
+
+def _times(place: int, releases: list[int], horizon: int) -> tuple[int, ...]:
+    """Just before and after the user, the next releases, and ever fewer of the later ones."""
+    later = [time for time in releases if time > place]
+    picks = np.geomspace(1, len(later), 5).astype(int) - 1 if later else []
+    return tuple(sorted({place, place + 1, *later[:3], *(later[i] for i in picks), horizon}))

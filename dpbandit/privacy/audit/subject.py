@@ -1,0 +1,74 @@
+"""The agent under audit: how to build it, and what it claims."""
+
+import dataclasses
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+from dpbandit import checks
+from dpbandit.checks import InputError
+from dpbandit.privacy.budget import Budget
+from dpbandit.problem import DECLARED, Problem
+from dpbandit.registry import agent_class
+
+_SHAPE = ("dim", "arms", "layout")
+_CLAIM = ("epsilon", "delta")
+_MOST_WATCHED = 200  # arms times dim
+_LONGEST = 100_000
+
+
+class Subject:
+    """Splits options into the problem's, the agent's and, if it states no privacy, the claim."""
+
+    def __init__(self, agent: str | Callable[..., Any], options: dict[str, Any]) -> None:
+        self.name = str(getattr(agent, "__name__", agent))
+        self._maker = agent_class(agent)
+        accepted = checks.option_names(self._maker)
+        if accepted is not None:
+            known = {*accepted, *DECLARED, *_SHAPE, *_CLAIM} - {"problem", "seed"}
+            checks.known_options(f"agent {self.name!r}", options, known)
+
+        options = dict(options)
+        facts = {key: options.pop(key) for key in (*DECLARED, *_SHAPE) if key in options}
+        layout = checks.choice("layout", facts.pop("layout", "per-arm"), ("per-arm", "shared"))
+        self.horizon = facts.pop("horizon", None)
+        if self.horizon is not None:
+            self.horizon = checks.integer("horizon", self.horizon, least=1, most=_LONGEST)
+        self._problem = Problem(
+            **{"dim": 4, "arms": 2, **facts}, horizon=1, shared=layout == "shared"
+        )
+        if self._problem.arms * self._problem.dim > _MOST_WATCHED:
+            raise InputError(
+                f"arms times dim is {self._problem.arms * self._problem.dim}; an audit's limit is "
+                f"{_MOST_WATCHED}, and it is sharpest on a small problem"
+            )
+
+        parameters = inspect.signature(self._maker).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        self._stated = {key: value for key, value in (defaults | options).items() if key in _CLAIM}
+        self._options = {
+            key: value for key, value in options.items() if accepted is None or key in accepted
+        }
+
+    def problem(self, horizon: int) -> Problem:
+        return dataclasses.replace(self._problem, horizon=horizon)
+
+    def build(self, problem: Problem, seed: int) -> Any:
+        return self._maker(problem, seed=seed, **self._options)
+
+    def claim(self, problem: Problem) -> tuple[float, float]:
+        """The agent's own (epsilon, delta), or else that of the options."""
+        privacy: Any = getattr(self.build(problem, 0), "privacy", None)
+        if getattr(privacy, "epsilon", math.inf) < math.inf:
+            return float(privacy.epsilon), float(privacy.delta)
+        pure = self._stated.get("delta") == 0
+        if "epsilon" in self._stated:
+            delta = None if pure else self._stated.get("delta")
+            budget = Budget.over(problem.horizon, self._stated["epsilon"], delta)
+            if budget.epsilon < math.inf:
+                return budget.epsilon, 0.0 if pure else budget.delta
+        raise InputError(
+            f"agent {self.name!r} claims no privacy, so there is nothing to refute; "
+            "set a finite epsilon to audit it against that"
+        )
