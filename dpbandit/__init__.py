@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from dpbandit.agent import Agent as Agent
     from dpbandit.checks import InputError as InputError
     from dpbandit.environment import BanditEnv as BanditEnv
+    from dpbandit.experiments.failures import RunError as RunError
     from dpbandit.experiments.results import Results as Results
-    from dpbandit.experiments.results import RunError as RunError
-    from dpbandit.experiments.results import load as load
     from dpbandit.experiments.runner import run as run
+    from dpbandit.experiments.study import load as load
     from dpbandit.privacy.audit import audit as audit
     from dpbandit.problem import Problem as Problem
     from dpbandit.registry import make_agent as make_agent
@@ -33,8 +33,8 @@ _HOMES = {
     "InputError": "checks",
     "Problem": "problem",
     "Results": "experiments.results",
-    "RunError": "experiments.results",
-    "load": "experiments.results",
+    "RunError": "experiments.failures",
+    "load": "experiments.study",
     "audit": "privacy.audit",
     "make_agent": "registry",
     "run": "experiments.runner",

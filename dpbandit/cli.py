@@ -5,15 +5,11 @@ import sys
 import textwrap
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from dpbandit.checks import InputError
-
-if TYPE_CHECKING:
-    from dpbandit.experiments.results import Results, Study
-    from dpbandit.experiments.runner import Runner
 
 app = typer.Typer(
     help="Differentially private contextual bandits.",
@@ -45,10 +41,7 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Run a spec. Runs already in the folder are not repeated."""
-    from dpbandit.experiments.runner import Runner
-
-    runner, out = Runner(jobs, scheduler, progress=True), out or Path("results", spec.stem)
-    _show(runner.execute(runner.plan(spec), out), out, runner)
+    _execute({spec.stem: spec}, out or Path("results", spec.stem), jobs, scheduler)
 
 
 @app.command()
@@ -70,15 +63,8 @@ def reproduce(
         print(specs[first].read_text(encoding="utf-8"), end="")
         for name in others:
             print(f"# Another part: dpbandit reproduce {study}/{name} --print-spec")
-        return
-
-    from dpbandit.experiments.runner import Runner
-
-    runner, out = Runner(jobs, scheduler, progress=True), out or Path("results", study)
-    if others:
-        _show(runner.execute_study(specs, out), out, runner)
     else:
-        _show(runner.execute(runner.plan(specs[first]), out), out, runner)
+        _execute(specs, out or Path("results", study.replace("/", "-")), jobs, scheduler)
 
 
 @app.command()
@@ -141,9 +127,18 @@ def _setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def _show(results: "Results | Study", out: Path, runner: "Runner") -> None:
-    from dpbandit.experiments.results import RunError
+def _execute(specs: dict[str, Path], out: Path, jobs: int | None, scheduler: str | None) -> None:
+    from dpbandit.experiments.failures import RunError
+    from dpbandit.experiments.runner import Runner
 
+    runner, (first, *others) = Runner(jobs, scheduler, progress=True), specs.values()
+    try:
+        results = (
+            runner.execute_study(specs, out) if others else runner.execute(runner.plan(first), out)
+        )
+    except KeyboardInterrupt:
+        print("Interrupted. Finished runs are kept; the same command goes on.", file=sys.stderr)
+        raise
     print(results)
     played, reused = runner.progress.played, runner.progress.reused
     print(f"Runs: {played:,} played, {reused:,} reused. Figures and tables are in {out}")

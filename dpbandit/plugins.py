@@ -16,6 +16,13 @@ from typing import Any
 from dpbandit import checks
 from dpbandit.checks import InputError
 
+_modules: dict[str, ModuleType] = {}  # the files that have been run, by a digest of their sources
+
+
+def forget_files() -> None:
+    """Run each file anew when it is next named, since data that it read may have changed."""
+    _modules.clear()
+
 
 def load(reference: str, folder: Path = Path()) -> Any:
     """The object that a reference names. A file's path is relative to `folder`."""
@@ -35,6 +42,8 @@ def load(reference: str, folder: Path = Path()) -> Any:
 def load_module(place: str, folder: Path) -> ModuleType:
     """A module by file name or import name. `folder` is searched first."""
     try:
+        if (folder / f"{place}.py").is_file():
+            place += ".py"
         if place.endswith(".py"):
             return _run_file((folder / Path(place).expanduser()).resolve())
         with _searched_first(folder.resolve()):
@@ -106,8 +115,8 @@ def _run_file(file: Path) -> ModuleType:
     files = imported_files(file, file.parent, "__plugin__")
     contents = repr([(path, path.read_bytes()) for path in files.values()])
     name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(contents.encode()).hexdigest()[:12]}"
-    if name in sys.modules:
-        return sys.modules[name]
+    if name in _modules:
+        return _modules[name]
     for helper, path in files.items():
         if path.is_relative_to(file.parent):
             sys.modules.pop(helper, None)
@@ -121,6 +130,7 @@ def _run_file(file: Path) -> ModuleType:
     except BaseException:
         del sys.modules[name]
         raise
+    _modules[name] = module
     return module
 
 

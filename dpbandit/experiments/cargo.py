@@ -115,6 +115,7 @@ class _Unpacked:
             for name, module in list(sys.modules.items()):
                 if str(getattr(module, "__dict__", {}).get("__file__")).startswith(top):
                     del sys.modules[name]
+            plugins.forget_files()
             self._copy.cleanup()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dpbandit.checks import InputError
 from dpbandit.experiments import cargo
-from dpbandit.experiments.episode import Outcome, play_seeds
+from dpbandit.experiments.episode import Outcome, compile_rules, play_seeds
 from dpbandit.experiments.job import Failure, Job
 from dpbandit.experiments.plan import Plan
 from dpbandit.experiments.progress import Progress
@@ -30,6 +30,10 @@ class Backlog:
         self.runs = sum(len(seeds) for _, seeds in missing)
         self._guess_left = sum(_guess(job) * len(seeds) for job, seeds in missing)
         self._guessed = self._measured = 0.0
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for job, _ in self._waiting]
 
     @property
     def seconds_left(self) -> float:
@@ -94,7 +98,10 @@ class Dispatcher:
         plan, size = self._plan, self._jobs or 1
         if self._scheduler is not None:
             load = cargo.pack(plan.jobs, plan.fingerprints, with_files=True)
-            return ClusterWorkers(load, self._scheduler)
+            cluster = ClusterWorkers(load, self._scheduler)
+            if not cluster.size:
+                self._progress.note(f"Waiting for a worker to join {self._scheduler}")
+            return cluster
         if self._jobs is None and backlog.runs > 1 and backlog.seconds_left > _WORTH_WORKERS:
             import joblib
 
@@ -108,13 +115,14 @@ class Dispatcher:
                 raise
             self._jobs = 1  # workers were our idea, so do without them
             return None
+        compile_rules(backlog.jobs, plan.preflight.environments)
         return LocalWorkers(load, min(size, backlog.runs))
 
     def _share_out(self, backlog: Backlog, workers: Workers) -> None:
         running: dict[concurrent.futures.Future[Outcome], Piece] = {}
         suspects: list[Piece] = []
         while backlog.runs or running:
-            room = 2 * workers.size - len(running)
+            room = 2 * max(workers.size, 1) - len(running)
             for _ in range(room):
                 if backlog.runs and not suspects:
                     job, seeds = backlog.take()

@@ -1,9 +1,10 @@
 """Playing one run from start to finish."""
 
 import contextlib
+import dataclasses
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from numba.core import event
@@ -35,7 +36,7 @@ class Environments:
         if stream.key not in self._kept:
             self._kept.clear()
             env = stream.make()
-            if not (draws_blocks(env) and _is_ours(type(env.unwrapped))):
+            if not (draws_blocks(env) and stream.maker.built_in):
                 with contextlib.closing(env):
                     yield env
                 return
@@ -52,14 +53,26 @@ def play_seeds(job: Job, seeds: Sequence[int], environments: Environments) -> Ou
                 curves = run.play(environments)
                 # An import on first use would swell a short run's time, so time it again.
                 imported = len(sys.modules) > modules
-                if imported and run.built_in and curves["seconds"][-1] < _SHORT_RUN:
+                if imported and job.built_in and curves["seconds"][-1] < _SHORT_RUN:
                     curves = run.play(environments)
                 outcome.finished[seed] = curves
             except (Exception, SystemExit) as error:
+                if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba passes it on
+                    raise error.__cause__ from None
                 reached = min(run.player.rounds + 1, job.horizon) if run.player else 0
                 failure = Failure(job.key, job.label, seed, reached, plugins.explained(error))
                 outcome.failures.append(failure)
     return outcome
+
+
+def compile_rules(jobs: Iterable[Job], environments: Environments) -> None:
+    """Play one round with each built-in agent, so that workers find it compiled."""
+    for job in {job.maker: job for job in jobs if job.built_in}.values():
+        first_round = dataclasses.replace(
+            job, horizon=1, options={"horizon": job.horizon} | job.options
+        )
+        with contextlib.suppress(Exception):  # its runs will report it
+            _Run(first_round, 0).play(environments)
 
 
 class _Run:
@@ -67,13 +80,9 @@ class _Run:
         self.job, self.seed = job, seed
         self.player: BlockPlayer | StepPlayer | None = None
 
-    @property
-    def built_in(self) -> bool:
-        return _is_ours(self.job.maker.build) and _is_ours(self.job.stream.maker.build)
-
     def play(self, environments: Environments) -> Curves:
         job, recorder = self.job, Recorder(self.job)
-        if not self.built_in:
+        if not job.built_in:
             isolation.seed_global_state(self.seed)
         with environments.opened(job.stream) as env, _stopwatch() as watch:
             context, _ = env.reset(seed=self.seed)
@@ -114,7 +123,3 @@ class _Stopwatch(event.Listener):  # type: ignore[misc]
 def _stopwatch() -> Iterator[_Stopwatch]:
     with event.install_listener("numba:compiler_lock", _Stopwatch()) as watch:
         yield watch
-
-
-def _is_ours(maker: Any) -> bool:
-    return getattr(maker, "__module__", "").startswith("dpbandit.")

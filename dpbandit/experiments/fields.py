@@ -12,6 +12,7 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 
 Options = dict[str, Any]
+BUDGET = ("epsilon", "delta")
 
 
 def table(key: str, value: object, known: Iterable[str] | None = None) -> Options:

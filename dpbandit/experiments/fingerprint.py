@@ -1,22 +1,30 @@
 """Digests of all that a result depends on: options, data files and code."""
 
+import contextlib
 import functools
 import hashlib
 import importlib.metadata
 import inspect
 import os
+import random
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+import numpy as np
 
 from dpbandit import plugins
 from dpbandit.checks import InputError
 from dpbandit.jit import source_digest
 
 _LIBRARIES = ("dpbandit", "gymnasium", "numba", "numpy", "pandas", "scikit-learn", "scipy")
-_BOOKKEEPING = {"__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
+_BOOKKEEPING = {  # names whose values tell where code stands, not what it does
+    *("__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"),
+    *("__module__", "__name__", "__file__", "__annotations__"),
+}
+_GLOBAL_GENERATORS = [getattr(module.shuffle, "__self__", ...) for module in (random, np.random)]
 
 
 def digest(value: object) -> str:
@@ -48,7 +56,7 @@ class Fingerprints:
         self.roots: set[Path] = set()
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._modules: dict[str, str] = {}
-        self._objects: dict[int, tuple[Any, str]] = {}
+        self._digests: dict[int, tuple[Any, str]] = {}
 
     def of_file(self, path: Path) -> str:
         if path not in self.files and path.is_dir():
@@ -68,69 +76,58 @@ class Fingerprints:
 
     def of(self, value: Any) -> str:
         """A digest of a value, a class or a function that is the same in every process."""
-        if isinstance(value, str | Path) and os.path.isabs(value) and Path(value) in self.files:
-            return Path(value).suffix + self.files[Path(value)]
-        if value is None or isinstance(value, str | bytes | int | float | Path):
-            return repr(value)
-        if id(value) not in self._objects:
-            self._objects[id(value)] = value, "itself"  # what a cycle back to it reads
-            self._objects[id(value)] = value, digest(self._parts(value))
-        return self._objects[id(value)][1]
+        return digest(self._walk(value, {}))
 
-    def _parts(self, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return sorted((self.of(key), self.of(item)) for key, item in value.items())
-        if isinstance(value, set | frozenset):
-            return sorted(map(self.of, value))
-        if isinstance(value, list | tuple):
-            return [self.of(item) for item in value]
-        if isinstance(value, ModuleType):
-            return self.of_module(value)
-        if isinstance(value, CodeType):
-            return value.co_code, value.co_names, self.of(value.co_consts)
-        if isinstance(value, type | FunctionType):
-            return self._definition(value)
-        if isinstance(value, property):
-            return self.of([value.fget, value.fset])
-        if isinstance(value, functools.cached_property):
-            return self.of(value.func)
-        if hasattr(value, "__wrapped__"):  # static methods, caches, Numba's functions
-            return self.of(value.__wrapped__)
-        return self._state(value)
-
-    def _definition(self, value: type | FunctionType) -> Any:
-        """Code as it is in memory, which in a notebook is in no file, and its module's files."""
-        module = sys.modules.get(value.__module__)
-        file = getattr(module, "__file__", None)
-        parts = [value.__qualname__, self.of_module(module) if module else ""]
-        if not plugins.is_users(value.__module__ or "", file or ""):
-            if isinstance(value, FunctionType):  # a library's decorator or closure
-                parts.append(self.of(_enclosed(value)))
-            return parts
-        if isinstance(value, type):
-            members = {key: item for key, item in vars(value).items() if key not in _BOOKKEEPING}
-            members.pop("__module__", None)
-            return *parts, self.of(value.__bases__), self.of(members)
-        names = sorted(set(_names(value.__code__)))
-        used = {name: value.__globals__[name] for name in names if name in value.__globals__}
-        used.pop("__file__", None)
-        used.pop("__name__", None)
-        defaults = value.__defaults__, value.__kwdefaults__
-        return *parts, self.of([value.__code__, defaults, used, _enclosed(value)])
-
-    def _state(self, value: Any) -> Any:
-        """An object by what pickling would keep of it."""
+    def _of_data(self, value: Any) -> str:
         import joblib
 
-        if type(value).__module__.partition(".")[0] in ("numpy", "pandas"):
-            return joblib.hash(value)
-        try:
-            recipe = value.__reduce_ex__(4)
-        except Exception:  # locks and open files hold nothing that a result depends on
-            return self.of(type(value))
-        return self.of([list(part) if isinstance(part, Iterator) else part for part in recipe])
+        if id(value) not in self._digests:
+            self._digests[id(value)] = value, joblib.hash(value)
+        return self._digests[id(value)][1]
 
-    def of_module(self, module: ModuleType) -> str:
+    def _walk(self, value: Any, seen: dict[int, Any]) -> Any:
+        """A value as nested plain data. `seen` holds the objects met, to stop at cycles."""
+        if isinstance(value, str | Path) and os.path.isabs(value) and Path(value) in self.files:
+            return Path(value).suffix, self.files[Path(value)]
+        if value is None or isinstance(value, str | bytes | int | float | Path):
+            return value
+        if isinstance(value, ModuleType):
+            return self._of_module(value)
+        if isinstance(value, set | frozenset):
+            return sorted(repr(self._walk(item, seen)) for item in value)
+        if isinstance(value, tuple):
+            return tuple(self._walk(item, seen) for item in value)
+        if type(value).__module__.partition(".")[0] in ("numpy", "pandas"):
+            return self._of_data(value)
+        if id(value) in seen:
+            return "object", seen[id(value)][0]
+        seen[id(value)] = len(seen), value
+        return [self._walk(part, seen) for part in self._parts(value)]
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        if isinstance(value, list):
+            return value
+        if isinstance(value, Mapping):
+            return value.items()
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_names, value.co_consts
+        if isinstance(value, type | FunctionType):
+            return _definition(value)
+        if isinstance(value, property):
+            return value.fget, value.fset
+        if isinstance(value, functools.cached_property):
+            return [value.func]
+        if hasattr(value, "__wrapped__"):  # static methods, caches, Numba's functions
+            return [value.__wrapped__]
+        if any(getattr(value, "__self__", None) is owner for owner in _GLOBAL_GENERATORS):
+            return [value.__name__]
+        try:
+            recipe = value.__reduce_ex__(4)  # what pickling would keep
+        except Exception:  # locks and open files hold nothing that a result depends on
+            return [type(value)]
+        return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+
+    def _of_module(self, module: ModuleType) -> str:
         if module.__name__ not in self._modules:
             self._modules[module.__name__] = digest(self._sources(module))
         return self._modules[module.__name__]
@@ -154,14 +151,32 @@ class Fingerprints:
         return sorted(self.of_file(source) for source in found.values())
 
 
+def _definition(value: type | FunctionType) -> list[Any]:
+    """Its module, and for the user's code what is in memory, which in a notebook is in no file."""
+    module = sys.modules.get(value.__module__)
+    parts: list[Any] = [value.__qualname__, module]
+    users = plugins.is_users(value.__module__ or "", getattr(module, "__file__", None) or "")
+    if isinstance(value, FunctionType):
+        for cell in value.__closure__ or ():
+            with contextlib.suppress(ValueError):  # a cell may be empty
+                parts.append(cell.cell_contents)
+        if users:
+            parts += [value.__code__, value.__defaults__, value.__kwdefaults__]
+            names = sorted(set(_names(value.__code__)) - _BOOKKEEPING)
+            parts += [(key, value.__globals__[key]) for key in names if key in value.__globals__]
+    elif users:
+        members = vars(value)
+        parts += [
+            value.__bases__,
+            *((k, members[k]) for k in sorted(members.keys() - _BOOKKEEPING)),
+        ]
+    return parts
+
+
 def _names(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in filter(inspect.iscode, code.co_consts):
         yield from _names(constant)
-
-
-def _enclosed(function: FunctionType) -> list[Any]:
-    return [cell.cell_contents for cell in function.__closure__ or ()]
 
 
 def _stamp(path: Path) -> tuple[int, int]:

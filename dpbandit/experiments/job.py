@@ -53,6 +53,10 @@ class Job:
     info_keys: tuple[str, ...] = ()
     cost: float = 0.0
 
+    @property
+    def built_in(self) -> bool:
+        return self.maker.built_in and self.stream.maker.built_in
+
     def make_agent(self, env: gym.Env[Any, Any], seed: int) -> Any:
         options = {"horizon": self.horizon, **self.options}
         return make_agent(self.maker.build, env, seed=seed, **options)

@@ -9,6 +9,7 @@ import seaborn as sns
 from dpbandit.experiments.manifest import Cell
 from dpbandit.experiments.series import Line
 
+AS_TYPED: dict[str, Any] = {"parse_math": False}  # a user's dollar signs are not mathematics
 HEADLINE = "dp-cfw"
 BUILT_IN = {
     "dp-cfw": ("#d1112b", "o"),
@@ -22,11 +23,11 @@ BUILT_IN = {
     "linucb": ("#20295c", ">"),
     "lints": ("#93b7e8", "h"),
     "fw": ("#a9b320", "p"),
-    "fixed": ("#5c7a72", "d"),
+    "fixed": ("#708090", "d"),
     "uniform": ("#b0b0b0", "*"),
 }
 _SPARE = [
-    *("#006d6f", "#b8860b", "#7b2d6b", "#4c9be8", "#d95f3b"),
+    *("#7b2d6b", "#b8860b", "#006d6f", "#4c9be8", "#d95f3b"),
     *("#5fae57", "#5a4fcf", "#c2557f", "#6b6b2a", "#404040"),
 ]
 _DASHES = ["-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (9, 2))]

@@ -72,6 +72,11 @@ class Maker:
         named = set(found) if self.accepted is None else self.accepted
         return {key: found[key] for key in named & set(found)}
 
+    @property
+    def built_in(self) -> bool:
+        ours = getattr(self.build, "__module__", "").startswith("dpbandit.")
+        return ours and not isinstance(self.target, gym.Env)
+
     def default(self, key: str) -> Any:
         default = self.parameters[key].default if key in self.parameters else None
         return "default" if default is None or default is inspect.Parameter.empty else default
@@ -100,7 +105,7 @@ class Maker:
 
     def environment(self, options: Options) -> gym.Env[Any, Any]:
         if self.accepted is not None:
-            checks.known_options(f"environment {self.name!r}", options, self.accepted)
+            checks.known_options(f"environment {self.name!r}", options, {*self.accepted, "id"})
         if isinstance(self.target, EnvSpec):
             return gym.make(self.target, disable_env_checker=True, **options)
         env = self.build(**options)

@@ -77,6 +77,13 @@ class Manifest:
         """All that can be drawn or tabulated."""
         return list(dict.fromkeys([self.score, "reward", "seconds", *self.measures]))
 
+    def model(self, cell: Cell) -> str:
+        """A cell's privacy model; at an infinite epsilon, the agent's at its other epsilons."""
+        if cell.privacy != "none" or "epsilon" not in cell.place:
+            return cell.privacy
+        models = (other.privacy for other in self.cells if other.agent == cell.agent)
+        return next((model for model in models if model != "none"), "none")
+
     def to_json(self) -> Options:
         lists = ("figures", "tables", "published", "cells")
         return vars(self) | {key: [vars(item) for item in getattr(self, key)] for key in lists}

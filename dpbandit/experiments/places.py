@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dpbandit.experiments import fields
-from dpbandit.experiments.fields import Options
-from dpbandit.experiments.sweep import BUDGET, Pairing
+from dpbandit.experiments.fields import BUDGET, Options
+from dpbandit.experiments.sweep import Pairing
 
 _RESERVED = {
     *("agent", "part", "privacy", "intake", "seed", "seeds", "round", "regret", "reward"),
@@ -27,7 +27,7 @@ class Places(NamedTuple):
 
 
 def locate(pairings: list[Pairing], mentioned: set[str]) -> Places:
-    """`mentioned` options, which figures or tables use, count as swept even with one value."""
+    """Options in `mentioned` count as swept even if they have one value."""
     settings = [_setting(pairing) for pairing in pairings]
     choices = [_choices(pairing) for pairing in pairings]
     by_label = defaultdict(list)
@@ -47,20 +47,23 @@ def locate(pairings: list[Pairing], mentioned: set[str]) -> Places:
     taken = (_RESERVED | set(BUDGET)) - {"setting", "environment"}
     columns = {key: f"environment_{key}" if key in taken else key for key in of_setting}
 
+    sweepers = {
+        key: {
+            label for label, group in by_label.items() if key in _varying(choices[i] for i in group)
+        }
+        for key in of_agent
+    }
+    of_rows = {"epsilon", *_keys(pairing.row_options for pairing in pairings)}
+    common = [key for key in of_agent if key in of_rows or len(sweepers[key]) != 1]
     places = []
     for pairing, setting, chosen in zip(pairings, settings, choices, strict=True):
-        defaults = {key: pairing.environment.default(key) for key in of_setting}
-        place = {columns[key]: setting.get(key, defaults[key]) for key in of_setting}
+        place = {columns[k]: setting.get(k, pairing.environment.default(k)) for k in of_setting}
         for key in of_agent:
-            if key in chosen or (key in pairing.agent.parameters and key != "delta"):
+            compared = key in common and key != "delta" and key in pairing.agent.parameters
+            if key in chosen or compared or pairing.label in sweepers[key]:
                 place[names[key]] = chosen.get(key, pairing.agent.default(key))
         places.append({key: fields.scalar(value) for key, value in place.items()})
-
-    def is_shared(key: str) -> bool:
-        sweepers = sum(key in _varying(choices[i] for i in group) for group in by_label.values())
-        return key == "epsilon" or sweepers != 1 or any(key in p.row_options for p in pairings)
-
-    shared = [*columns.values(), *(names[key] for key in of_agent if is_shared(key))]
+    shared = [*columns.values(), *(names[key] for key in common)]
     return Places([*columns.values(), *names.values()], shared, places)
 
 

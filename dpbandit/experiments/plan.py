@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from dpbandit import checks
+from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
 from dpbandit.experiments import fields, requests, sweep, tuning
 from dpbandit.experiments.fields import Options
@@ -36,6 +36,8 @@ class Plan:
         self.jobs: dict[str, Job] = {}
         self.fingerprints = Fingerprints()
         self._streams: dict[str, Stream] = {}
+        self._code: dict[Maker, str] = {}
+        plugins.forget_files()
         pairings = sweep.pairings(spec)
         located = locate(pairings, requests.mentioned(spec))
         self._wanted = requests.wanted(spec, located.columns)
@@ -48,7 +50,8 @@ class Plan:
             first, _ = cells.setdefault((cell.agent, *place.items()), (cell, pairing))
             if (first.key, first.candidates) != (cell.key, cell.candidates):
                 raise InputError(
-                    f"two different agents are called {cell.agent!r}; give each a label"
+                    f"two results called {cell.agent!r} could not be told apart; "
+                    "give each agent a label, or each setting a title"
                 )
             sweep.require_few(len(self.jobs))
         self._require_few_runs([cell for cell, _ in cells.values()])
@@ -106,20 +109,23 @@ class Plan:
         if horizon is not None:
             horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
             del options["horizon"]
-            if "horizon" in maker.parameters:
+            if "horizon" in maker.parameters or (
+                maker.accepted is None and not self.spec.horizon_on_top
+            ):
                 options["horizon"] = horizon
-        key = digest([self._common, self._code(maker), self.fingerprints.of(options), horizon])
+        key = digest([self._common, self._digest(maker, options), horizon])
         return self._streams.setdefault(key, Stream(maker, options, horizon, key))
 
     def _job(self, label: str, stream: Stream, maker: Maker, given: Options) -> Job:
         options, checkpoints = self._with_files(given), self.spec.checkpoints
         recording = (sorted(self._wanted), checkpoints) if self._wanted else ()
-        key = digest([stream.key, self._code(maker), self.fingerprints.of(options), recording])
+        key = digest([stream.key, self._digest(maker, options), recording])
         return self.jobs.setdefault(key, Job(label, stream, maker, options, checkpoints, key))
 
-    def _code(self, maker: Maker) -> list[str]:
-        describe = self.fingerprints.of
-        return [describe(maker.build), describe(maker.target), describe(maker.home)]
+    def _digest(self, maker: Maker, options: Options) -> list[str]:
+        if maker not in self._code:
+            self._code[maker] = self.fingerprints.of((maker.build, maker.target, maker.home))
+        return [self._code[maker], self.fingerprints.of(sorted(options.items()))]
 
     def _with_files(self, options: Options) -> Options:
         """The options, with each that names a data file made absolute and fingerprinted."""

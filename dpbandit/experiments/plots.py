@@ -8,20 +8,19 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dpbandit.experiments import looks, wording
+from dpbandit.experiments.looks import AS_TYPED
 from dpbandit.experiments.results import Results
-from dpbandit.experiments.series import Layout, Line, Panel
+from dpbandit.experiments.scales import XAxis, mark_y
+from dpbandit.experiments.series import Layout, Panel
 from dpbandit.experiments.views import FigureSpec
 
-_AS_TYPED: dict[str, Any] = {"parse_math": False}  # a user's dollar signs are not mathematics
 _REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "zorder": 2}
 _REFERENCE_DASHES = ["-.", ":", "--"]
-_WIDE_RANGE = 8  # a swept option that spans this ratio gets a log axis
 _LEGEND_LETTERS_AN_INCH = 14
 
 
@@ -50,7 +49,7 @@ def draw(results: Results, spec: FigureSpec) -> Figure:
     for line in lines:
         if line.kind == "agent" and (not layout.along or line.points[0][0] is None):
             styles[line.label]["marker"] = ""
-    axis = _XAxis(spec, layout, lines)
+    axis = XAxis(spec, layout, lines)
     columns = _columns(panels)
     rows = math.ceil(len(panels) / columns)
     width, height = (6.4, 4.0) if len(panels) == 1 else (max(6.4, 3.5 * columns), 2.9 * rows + 0.3)
@@ -60,62 +59,20 @@ def draw(results: Results, spec: FigureSpec) -> Figure:
             axes = figure.add_subplot(rows, columns, index + 1)
             _draw_panel(axes, panel, spec, axis, styles)
             if index + columns >= len(panels):
-                axes.set_xlabel(spec.xlabel or _x_label(spec.x), **_AS_TYPED)
+                axes.set_xlabel(spec.xlabel or _x_label(spec.x), **AS_TYPED)
             if index % columns == 0:
-                axes.set_ylabel(spec.ylabel or _y_label(layout), **_AS_TYPED)
+                axes.set_ylabel(spec.ylabel or _y_label(layout), **AS_TYPED)
         title = spec.title or results.manifest.title
         if title:
-            figure.suptitle(textwrap.fill(title, int(width * 10.5)), **_AS_TYPED)
+            figure.suptitle(textwrap.fill(title, int(width * 10.5)), **AS_TYPED)
         legend_rows = _add_legend(figure, styles, spec, _caption(results, layout), width)
         figure.set_size_inches(width, height + 0.21 * legend_rows + 0.3 * bool(title))
     return figure
 
 
-class _XAxis:
-    """Where x values stand. Text stands at even steps, and infinity one step past the rest."""
-
-    def __init__(self, spec: FigureSpec, layout: Layout, lines: list[Line]) -> None:
-        self.swept = spec.x == layout.along
-        self.log = "x" in (spec.log or "")
-        self.stands: dict[Any, float] = {}
-        if not self.swept:
-            return
-        values = list(dict.fromkeys(x for line in lines for x, *_ in line.points if x is not None))
-        finite = sorted(x for x in values if type(x) in (int, float) and x != math.inf)
-        if len(finite) < 2 or any(isinstance(x, str | bool) for x in values):
-            self.log, self.stands = False, {x: index for index, x in enumerate(values)}
-            return
-        if spec.log is None:
-            self.log = finite[0] > 0 and finite[-1] >= _WIDE_RANGE * finite[0]
-        self.stands = {x: x for x in finite}
-        if math.inf in values:
-            self.stands[math.inf] = (
-                finite[-1] * 3 if self.log else 1.3 * finite[-1] - 0.3 * finite[0]
-            )
-
-    def arrays(self, line: Line) -> Any:
-        """A line's x, mean, low and high. One that holds for every x spans the axis."""
-        points = [(self.stands.get(x, x), *rest) for x, *rest in line.points]
-        if points[0][0] is None:
-            ends = min(self.stands.values(), default=0), max(self.stands.values(), default=1)
-            points = [(end, *points[0][1:]) for end in ends]
-        return np.array(sorted(points) if self.swept else points, float).T
-
-    def mark(self, axes: Axes) -> None:
-        if self.log:
-            axes.set_xscale("log")
-        if self.swept and len(self.stands) <= 8:
-            labels = [wording.value(x) for x in self.stands]
-            axes.set_xticks(list(self.stands.values()), labels, **_AS_TYPED)
-            axes.xaxis.set_minor_locator(ticker.NullLocator())
-        elif not self.log:
-            _plain_ticks(axes.xaxis, 5)
-
-
 def _draw_panel(
-    axes: Axes, panel: Panel, spec: FigureSpec, axis: _XAxis, styles: dict[str, dict[str, Any]]
+    axes: Axes, panel: Panel, spec: FigureSpec, axis: XAxis, styles: dict[str, dict[str, Any]]
 ) -> None:
-    log_y = "y" in (spec.log or "")
     drawn = [axis.arrays(line) for line in panel.lines]
     if drawn:
         x, y = np.hstack(drawn)[:2]
@@ -129,17 +86,12 @@ def _draw_panel(
         elif line.kind == "agent":
             axes.vlines(x, low, high, color=look["color"])
     axis.mark(axes)
-    means = np.concatenate([arrays[1] for arrays in drawn] or [[]])
-    if log_y and (means > 0).any():
-        axes.set_yscale("log")
-        axes.set_ylim(means[means > 0].min() / 1.5, means.max() * 1.5)
-    else:
-        _plain_ticks(axes.yaxis, 6)
-        if len(means) and means.min() >= 0:
-            axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
+    mark_y(
+        axes, np.concatenate([arrays[1] for arrays in drawn] or [[]]), log="y" in (spec.log or "")
+    )
     if spec.slopes is not None:
         _draw_slopes(axes, panel, spec, styles)
-    axes.set_title(textwrap.fill(panel.title, 38), **_AS_TYPED)
+    axes.set_title(textwrap.fill(panel.title, 38), **AS_TYPED)
     sns.despine(ax=axes)
 
 
@@ -161,14 +113,6 @@ def _draw_slopes(
     texts = [f"{fit[0]:.2f}" for fit in found.values()]
     small: dict[str, Any] = {"fontsize": "x-small", "title_fontsize": "x-small"}
     axes.legend(handles, texts, title="fitted slope", ncols=1 + (len(texts) > 3), **small)
-
-
-def _plain_ticks(axis: Any, most: int) -> None:
-    def label(value: float, _: object) -> str:
-        return f"{value / 1e6:,g}M" if abs(value) >= 1e6 else f"{round(value, 12) + 0:,g}"
-
-    axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(label)
 
 
 def _columns(panels: list[Panel]) -> int:
@@ -205,9 +149,9 @@ def _add_legend(
         title=caption,
         title_fontsize=8.5,
     )
-    legend.get_title().set(color="#555555", **_AS_TYPED)
+    legend.get_title().set(color="#555555", **AS_TYPED)
     for entry, label in zip(legend.get_texts(), labels, strict=True):
-        entry.set(text=label, **_AS_TYPED)
+        entry.set(text=label, **AS_TYPED)
     return math.ceil(len(labels) / columns) + 1 + caption.count("\n")
 
 

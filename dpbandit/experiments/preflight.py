@@ -20,6 +20,7 @@ from dpbandit.experiments.recorder import measured
 from dpbandit.problem import Problem, problem_of
 
 _REPORTS = ("regret", "uniform_regret")
+_FEATURE_SECONDS, _COMPILED_ROUND_SECONDS, _PYTHON_ROUND_SECONDS = 3e-9, 3e-7, 1e-5
 
 
 @dataclass
@@ -35,7 +36,6 @@ class Preflight:
     seed: int
     environments: Environments = field(default_factory=Environments)
     offered: set[str] = field(default_factory=set)
-    _compiled: set[type] = field(default_factory=set)
 
     def check(self, stream: Stream, jobs: list[Job]) -> list[Options | InputError]:
         """For each of a stream's jobs: its privacy and intake, or why it cannot be built."""
@@ -43,21 +43,20 @@ class Preflight:
             _blamed(f"environment {stream.maker.name!r}", Exception),
             self.environments.opened(stream) as env,
         ):
-            context, _ = env.reset(seed=self.seed)
+            env.reset(seed=self.seed)
             problem = _problem(env, stream)
             info = env.step(problem.first_arm)[4]
             self.offered |= {key for key, value in info.items() if _is_number(value)}
-            return [self._checked(job, env, problem, context, info) for job in jobs]
+            return [self._checked(job, env, problem, info) for job in jobs]
 
-    def _checked(
-        self, job: Job, env: Any, problem: Problem, context: Any, info: Options
-    ) -> Options | InputError:
+    def _checked(self, job: Job, env: Any, problem: Problem, info: Options) -> Options | InputError:
         job.horizon = problem.horizon
         job.reported = tuple(key for key in _REPORTS if key in info and "regret" in info)
         explicit = [name.removeprefix("info.") for name in self.wanted if name.startswith("info.")]
         job.info_keys = (*(name for name in self.wanted if name in info), *explicit)
         job.measures = tuple(n for n in self.wanted if n.removeprefix("info.") not in job.info_keys)
-        job.cost = problem.horizon * (1e-5 + 3e-9 * problem.rows * problem.dim)
+        drawing = _FEATURE_SECONDS * problem.rows * problem.dim
+        job.cost = problem.horizon * (_PYTHON_ROUND_SECONDS + drawing)
         try:
             with _blamed(job.label, (TypeError, ValueError)):
                 agent = _built(job, env, self.seed)
@@ -69,16 +68,8 @@ class Preflight:
         except Exception:  # not a matter of options: its runs will fail, and be reported
             return {}
         if plays_blocks(agent) and draws_blocks(env):
-            job.cost -= problem.horizon * 9.7e-6
-            self._compile(agent, context)
+            job.cost = problem.horizon * (_COMPILED_ROUND_SECONDS + drawing)
         return facts
-
-    def _compile(self, agent: Any, context: Any) -> None:
-        """Play a round here, so that workers find the rule compiled and need not each do it."""
-        if type(agent) not in self._compiled:
-            self._compiled.add(type(agent))
-            with contextlib.suppress(Exception):  # a run will report it, with its seed
-                agent.play([context], np.zeros((1, agent.problem.arms)))
 
 
 def _problem(env: Any, stream: Stream) -> Problem:

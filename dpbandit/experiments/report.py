@@ -5,7 +5,8 @@ from pathlib import Path
 from dpbandit.experiments import formats
 from dpbandit.experiments.folder import locked, read_index, write_whole
 from dpbandit.experiments.manifest import Manifest
-from dpbandit.experiments.results import Results, Study, load
+from dpbandit.experiments.results import Results
+from dpbandit.experiments.study import Study, load
 
 _KINDS = ("png", "pdf")
 _SUMMARIES = ["summary.csv", "summary.md", "summary.tex"]

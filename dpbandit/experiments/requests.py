@@ -13,12 +13,14 @@ _MOST_DEFAULT_SWEEPS = 3
 
 
 def mentioned(spec: Spec) -> set[str]:
-    """The names that figures, tables and published rows use, some of which are options."""
+    """Names that get a column if they are options: lists of one, and those that views use."""
     views: list[FigureSpec | TableSpec] = [*spec.figures, *spec.tables]
-    rows = [row for published in spec.published for row in published.rows]
-    return {name for view in views for name in view.mentioned} | {
-        key for row in rows for key in row
-    }
+    names = {name for view in views for name in view.mentioned}
+    names |= {key for published in spec.published for row in published.rows for key in row}
+    for options in (spec.environment, spec.every_agent, *(agent.options for agent in spec.agents)):
+        lists = {key: value for key, value in options.items() if isinstance(value, list)}
+        names |= {k for k, v in lists.items() if len(v) == 1 and isinstance(v[0], int | float)}
+    return names
 
 
 def wanted(spec: Spec, swept: list[str]) -> list[str]:

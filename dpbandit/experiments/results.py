@@ -1,8 +1,6 @@
 """Results as pandas frames, figures and tables."""
 
 import functools
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,15 +9,12 @@ import pandas as pd
 from dpbandit import checks
 from dpbandit.experiments import fields, requests, statistics
 from dpbandit.experiments.fields import Options
-from dpbandit.experiments.folder import read_index
 from dpbandit.experiments.manifest import Cell, Manifest
 from dpbandit.experiments.store import Runs
 from dpbandit.experiments.views import FigureSpec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_FAILURES_SHOWN = 10
 
 
 class Results:
@@ -29,9 +24,11 @@ class Results:
         self.manifest = manifest
         self._store = store
 
-    def read(self, cell: Cell, *, last_only: bool = False) -> dict[str, Any]:
+    def read(
+        self, cell: Cell, names: list[str] | None = None, *, last_only: bool = False
+    ) -> dict[str, Any]:
         """A cell's "seed"s and an array (seed, checkpoint) for each quantity, or nothing."""
-        curves = self._store.read(cell.key, self.manifest.seeds, last_only=last_only)
+        curves = self._store.read(cell.key, self.manifest.seeds, names, last_only=last_only)
         if curves and cell.uniform_key:
             uniform = self._store.read(cell.uniform_key, curves["seed"], last_only=last_only)
             if len(uniform.get("seed", ())) == len(curves["seed"]):
@@ -176,70 +173,3 @@ class Results:
             ]
             frame[name] = np.concatenate(parts)
         return frame
-
-
-class Study:
-    """The results of a study's parts. Each frame of `Results` is here, with a `part` column.
-
-    Attributes:
-        parts: Each part's results by name, the main part first.
-    """
-
-    _FRAMES = (
-        *("summary", "differences", "runs", "curves", "estimates"),
-        *("tuning", "published", "slopes", "failures"),
-    )
-
-    def __init__(self, parts: dict[str, Results]) -> None:
-        self.parts = parts
-
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in self._FRAMES:
-            raise AttributeError(f"a study has no {name!r}; {checks.nearest(name, self._FRAMES)}")
-        frames = [getattr(results, name).assign(part=part) for part, results in self.parts.items()]
-        joined: pd.DataFrame = pd.concat([f for f in frames if len(f)] or frames, ignore_index=True)
-        swept = [key for results in self.parts.values() for key in results.manifest.swept]
-        leading = [key for key in dict.fromkeys(["agent", "part", *swept]) if key in joined]
-        return joined[[*leading, *joined.columns.drop(leading)]]
-
-    def plot(self, name: str | None = None, **options: Any) -> "Figure":
-        """A figure of the main part."""
-        return next(iter(self.parts.values())).plot(name, **options)
-
-    def to_markdown(self) -> str:
-        return "\n".join(results.to_markdown() for results in self.parts.values())
-
-    def to_latex(self) -> str:
-        return "\n".join(results.to_latex() for results in self.parts.values())
-
-    def __repr__(self) -> str:
-        return "\n".join(map(repr, self.parts.values()))
-
-
-class RunError(RuntimeError):
-    """Some runs failed. `results` holds the rest, and lists these in its `failures`."""
-
-    def __init__(self, results: Results | Study) -> None:
-        self.results = results
-        lines = [
-            f"{agent} failed{'' if pd.isna(at) else f' in round {int(at)}'} with seed {seed}: {why}"
-            for agent, seed, at, why in results.failures[["agent", "seed", "round", "error"]].values
-        ]
-        # One line for each agent comes first, so that none is crowded out by another's seeds.
-        repeated = results.failures["agent"].duplicated().to_numpy()
-        shown = sorted(np.argsort(repeated, kind="stable")[:_MOST_FAILURES_SHOWN])
-        count = f"{len(lines):,} run{'s' * (len(lines) > 1)} failed; all other results are kept"
-        super().__init__("\n".join([count, *(lines[index] for index in shown)]))
-
-
-def load(folder: str | os.PathLike[str]) -> Results | Study:
-    """Read a results folder, finished or not."""
-    path = Path(folder).expanduser().absolute()
-    index = read_index(path)
-    if "parts" not in index:
-        return _load_part(path)
-    return Study({name: _load_part(path / Path(name).name) for name in index["parts"]})
-
-
-def _load_part(path: Path) -> Results:
-    return Results(Manifest.from_json(read_index(path)), Runs(path))

@@ -11,12 +11,14 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.experiments import isolation, report, tuning
 from dpbandit.experiments.dispatch import Dispatcher
+from dpbandit.experiments.failures import RunError
 from dpbandit.experiments.folder import Folder, locked
 from dpbandit.experiments.plan import Plan
 from dpbandit.experiments.progress import Progress
-from dpbandit.experiments.results import Results, RunError, Study
+from dpbandit.experiments.results import Results
 from dpbandit.experiments.spec import SpecSource, read_spec
 from dpbandit.experiments.store import Runs
+from dpbandit.experiments.study import Study
 from dpbandit.experiments.wording import listing
 
 MAX_JOBS = 1024
@@ -109,6 +111,8 @@ class Runner:
         if "parts" in folder.index:
             raise InputError(f"{folder.path} holds a study of several parts; use another folder")
         folder.require_free(files)
+        if (folder.path / "runs").is_file():
+            folder.require_free(["runs"])
         cells = [cell for cell in manifest.cells if not cell.skipped]
         dispatcher = Dispatcher(plan, runs, self.progress, self._jobs, self._scheduler)
 

@@ -23,6 +23,8 @@ _KEYS = (
     *("figure", "table", "published"),
 )
 
+AGENT_KEYS = ("name", "label", "color", "environment", "when", "tune")
+
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 View = TypeVar("View", FigureSpec, TableSpec, Published)
 
@@ -55,6 +57,7 @@ class Spec:
     checkpoints: int
     data: list[Path]
     environment: Options  # with `id`, and `horizon` if the spec gives one
+    horizon_on_top: bool  # and so not meant for an environment that takes any keyword
     settings: list[Options]
     every_agent: Options
     agents: list[AgentSpec]
@@ -105,6 +108,7 @@ def _checked(content: Mapping[str, Any], folder: Path) -> Spec:
         ),
         data=[_data_path(entry, folder) for entry in fields.listed(given.get("data", []))],
         environment={"id": DEFAULT_ENVIRONMENT} | environment,
+        horizon_on_top="horizon" in given,
         settings=[fields.table("setting", row) for row in fields.listed(given.get("setting", []))],
         every_agent=fields.table("every_agent", given.get("every_agent", {})),
         agents=agents,

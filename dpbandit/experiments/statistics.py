@@ -79,7 +79,7 @@ class Difference(NamedTuple):
 
 def differences(manifest: Manifest, finals: list[Finals]) -> list[Difference]:
     found = []
-    for earlier, later in _rivals(manifest.cells):
+    for earlier, later in _rivals(manifest.cells, manifest.shared):
         first, second = finals[earlier], finals[later]
         if first and second:
             _, left, right = np.intersect1d(first["seed"], second["seed"], return_indices=True)
@@ -88,14 +88,14 @@ def differences(manifest: Manifest, finals: list[Finals]) -> list[Difference]:
     return found
 
 
-def _rivals(cells: list[Cell]) -> Iterator[tuple[int, int]]:
+def _rivals(cells: list[Cell], shared: list[str]) -> Iterator[tuple[int, int]]:
     """Pairs of agents on one stream that agree on every swept option they have in common."""
     streams: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, cell in enumerate(cells):
         streams[cell.stream][cell.agent].append(index)
     for agents in streams.values():
         for pair in itertools.combinations(agents.values(), 2):
-            common = [k for k in cells[pair[0][0]].place if k in cells[pair[1][0]].place]
+            common = [key for key in shared if all(key in cells[side[0]].place for side in pair)]
             meetings: dict[Any, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
             for side, indices in enumerate(pair):
                 for index in indices:

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from dpbandit.experiments.folder import write_whole
 
+_ESTIMATES = ("estimate", "estimate_shape")
 _NAME = re.compile(r"([0-9a-f]{20})-[0-9a-f]{12}\.parquet")
 
 
@@ -49,14 +50,23 @@ class Runs:
         """The seeds of a job that are stored and undamaged."""
         return {int(seed) for table in self._tables(key) for seed in np.unique(table["seed"])}
 
-    def read(self, key: str, seeds: Sequence[int], *, last_only: bool = False) -> dict[str, Any]:
-        """Those of `seeds` that are stored: "seed", and an array (seed, checkpoint) a column."""
+    def read(
+        self,
+        key: str,
+        seeds: Sequence[int],
+        names: Collection[str] | None = None,
+        *,
+        last_only: bool = False,
+    ) -> dict[str, Any]:
+        """Those of `seeds` that are stored: "seed", and an array (seed, checkpoint) a name."""
         wanted, parts = set(seeds), defaultdict(list)
-        for table in self._tables(key, skip=("estimate", "estimate_shape")):
+        for table in self._tables(key):
             points = len(table) // len(np.unique(table["seed"]))
             for name in table.column_names:
-                values = table[name].to_numpy().reshape(-1, points)
-                parts[name].append(values[:, -1:].copy() if last_only else values)
+                if name == "seed" or names is None or name in names:
+                    values = table[name].to_numpy().reshape(-1, points)
+                    few = last_only or name == "seed"
+                    parts[name].append((values[:, -1:] if few else values).copy())
         if not parts:
             return {}
         stored, rows = np.unique(np.concatenate(parts.pop("seed"))[:, 0], return_index=True)
@@ -67,16 +77,16 @@ class Runs:
     def estimates(self, key: str) -> dict[tuple[int, int], Any]:
         """A job's recorded estimates, by seed and round."""
         found = {}
-        for table in self._tables(key):
+        for table in self._tables(key, skip=()):
             if "estimate" in table.column_names:
-                columns = (table[name] for name in ("seed", "round", "estimate", "estimate_shape"))
+                columns = (table[name] for name in ("seed", "round", *_ESTIMATES))
                 for seed, round_, flat, shape in zip(*columns, strict=True):
                     if flat.is_valid:
                         estimate = flat.values.to_numpy().reshape(shape.as_py())
                         found[seed.as_py(), round_.as_py()] = estimate
         return found
 
-    def _tables(self, key: str, skip: Sequence[str] = ()) -> Iterator[Any]:
+    def _tables(self, key: str, skip: Sequence[str] = _ESTIMATES) -> Iterator[Any]:
         for path in self._pieces.get(key, ()):
             try:
                 with pq.ParquetFile(path, page_checksum_verification=True) as file:

@@ -10,13 +10,12 @@ from typing import Any
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.experiments import fields
-from dpbandit.experiments.fields import Options
+from dpbandit.experiments.fields import BUDGET, Options
 from dpbandit.experiments.makers import Maker, agent_maker, environment_maker
-from dpbandit.experiments.spec import AgentSpec, Spec
+from dpbandit.experiments.spec import AGENT_KEYS, AgentSpec, Spec
 from dpbandit.problem import DECLARED
 
 MAX_CELLS = 100_000
-BUDGET = ("epsilon", "delta")
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,11 @@ def pairings(spec: Spec) -> list[Pairing]:
         (entry, agent_of(name)) for entry in spec.agents for name in fields.listed(entry.name)
     ]
     _require_takers("[every_agent]", spec.every_agent, agents)
+    for entry, agent in agents:
+        if agent.accepted is not None:
+            known = {*agent.accepted, *DECLARED, *AGENT_KEYS} - {"problem"}
+            tuned = entry.tune if isinstance(entry.tune, dict) else {}
+            checks.known_options(f"agent {agent.name!r}", entry.options | tuned, known)
     found: list[Pairing] = []
     for row in spec.settings or [{}]:
         row = dict(row)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dpbandit.experiments import wording
-from dpbandit.experiments.fields import Options
+from dpbandit.experiments.fields import BUDGET, Options
+from dpbandit.experiments.grouping import follows, grouped, part_of, varying
 from dpbandit.experiments.results import Results
 from dpbandit.experiments.views import TableSpec
 from dpbandit.experiments.wording import amount, heading, listing
@@ -98,37 +99,26 @@ def _sorted_out(
     results: Results, spec: TableSpec, entries: list[_Entry]
 ) -> list[tuple[str, str, _Entry]]:
     """Each entry's section and its label there, which holds any other option that it varies."""
-    manifest = results.manifest
+    manifest, places = results.manifest, [entry.place for entry in entries]
+    free = [
+        key
+        for key in manifest.swept
+        if key != spec.columns and not follows(places, key, spec.columns)
+    ]
     keys = spec.rows
     if keys is None:
-        keys = [key for key in manifest.shared if key not in (spec.columns, "epsilon")]
-        keys = ["setting"] if "setting" in keys and _decides(entries, "setting", keys) else keys
-    groups = defaultdict(list)
-    for entry in entries:
-        section = listing(
-            {key: entry.place[key] for key in keys if key in entry.place}, symbols=True
-        )
-        groups[section, entry.agent].append(entry)
+        keys = [key for key in free if key in manifest.shared and key != "epsilon"]
+        if "setting" in keys:
+            keys = [key for key in keys if key == "setting" or not follows(places, key, "setting")]
     found = []
-    for (section, agent), group in groups.items():
-        varied = [
-            key
-            for key in manifest.swept
-            if key not in (spec.columns, "epsilon", "delta")
-            and len({entry.place.get(key) for entry in group}) > 1
-            and not (spec.columns and _decides(group, spec.columns, [key]))
-        ]
+    for (part, agent), group in grouped(
+        entries, lambda e: (part_of(e.place, keys), e.agent)
+    ).items():
+        varied = varying([entry.place for entry in group], (k for k in free if k not in BUDGET))
         for entry in group:
-            extra = listing({key: entry.place[key] for key in varied if key in entry.place})
-            found.append((section, f"{agent} ({extra})" if extra else agent, entry))
+            label = wording.qualified(agent, listing(dict(part_of(entry.place, varied))))
+            found.append((listing(dict(part), symbols=True), label, entry))
     return found
-
-
-def _decides(entries: list[_Entry], key: str, others: list[str]) -> bool:
-    """Whether the value of `key` fixes those of `others`."""
-    places = [entry.place for entry in entries if all(k in entry.place for k in (key, *others))]
-    whole = {tuple(place[k] for k in (key, *others)) for place in places}
-    return len(whole) == len({place[key] for place in places})
 
 
 def _entries(results: Results, spec: TableSpec, names: list[str]) -> list[_Entry]:
@@ -142,12 +132,14 @@ def _entries(results: Results, spec: TableSpec, names: list[str]) -> list[_Entry
                 texts[names[0]] = f"{texts[names[0]]} ({status})" if row["seeds"] else status
             epsilon = None if spec.columns == "epsilon" else cell.epsilon
             delta = cell.delta if "delta" in cell.place and spec.columns != "delta" else None
-            privacy = wording.budget(cell.privacy, epsilon, delta).replace(" DP", "")
-            label = f"{cell.agent} ({cell.overrides})" if cell.overrides else cell.agent
+            privacy = wording.budget(
+                manifest.model(cell) if epsilon is None else cell.privacy, epsilon, delta
+            ).replace(" DP", "")
+            label = wording.qualified(cell.agent, cell.overrides)
             entries.append(_Entry(label, cell.place, privacy, cell.intake, texts))
     for item in manifest.published:
-        for given in item.rows:
-            if spec.keeps(item.label, given) and not given.keys().isdisjoint(names):
+        for given in spec.rows_of(item):
+            if not given.keys().isdisjoint(names):
                 place = {key: given[key] for key in manifest.swept if key in given}
                 texts = {name: wording.value(given.get(name, "")) for name in names}
                 stated = "epsilon" in given and spec.columns != "epsilon"

@@ -3,10 +3,10 @@
 import math
 
 from dpbandit.checks import InputError
-from dpbandit.experiments.fields import Options
+from dpbandit.experiments.fields import BUDGET, Options
 from dpbandit.experiments.manifest import Manifest
 from dpbandit.experiments.store import Runs
-from dpbandit.experiments.sweep import BUDGET, Pairing, grid
+from dpbandit.experiments.sweep import Pairing, grid
 
 
 def candidates(pairing: Pairing) -> list[Options]:
@@ -29,13 +29,17 @@ def choose(manifest: Manifest, runs: Runs) -> None:
     """Give each tuned cell the best of its candidates that finished every tuning seed."""
     seeds, sign = manifest.tuning_seeds, -1 if manifest.tune_on == "reward" else 1
     for cell in manifest.cells:
+        finished = False
         for candidate in cell.candidates:
-            curves = runs.read(candidate["key"], seeds)
+            curves = runs.read(candidate["key"], seeds, last_only=True)
             if len(curves.get("seed", ())) == len(seeds):
+                finished = True
                 score = float(curves[manifest.tune_on][:, -1].mean())
                 if not math.isnan(score):
                     candidate["score"] = score
         scored = [candidate for candidate in cell.candidates if "score" in candidate]
+        if finished and not scored:
+            raise InputError(f"agent {cell.agent!r} has no {manifest.tune_on} to tune on")
         if scored:
             best = min(scored, key=lambda candidate: sign * candidate["score"])
             cell.key, cell.tuned = best["key"], best["options"]

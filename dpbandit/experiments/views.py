@@ -26,6 +26,12 @@ class Selection:
     def keeps(self, agent: str, place: Options) -> bool:
         return (not self.agents or agent in self.agents) and fields.matches(place, self.where)
 
+    def rows_of(self, item: "Published") -> list[Options]:
+        """The published rows to show: they go by their own label, or with their agent."""
+        return [
+            row for row in item.rows if self.keeps(item.label, row) or self.keeps(item.agent, row)
+        ]
+
 
 @dataclass(kw_only=True)
 class FigureSpec(Selection):

@@ -39,6 +39,12 @@ def listing(options: Options, *, symbols: bool = False) -> str:
     )
 
 
+def qualified(name: str, *details: str) -> str:
+    """A name with any details that are not empty in brackets after it."""
+    stated = ", ".join(filter(None, details))
+    return f"{name} ({stated})" if stated else name
+
+
 def amount(number: float, like: float | None = None) -> str:
     """A result to three figures or to the unit; with `like`, to that number's decimal place."""
     size = abs(number if like is None else like)

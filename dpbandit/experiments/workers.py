@@ -1,9 +1,11 @@
 """Where runs are played: other processes on this machine, or a Dask cluster."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
+import time
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
@@ -68,7 +70,7 @@ def _start(load: Cargo, parent: int) -> None:
 
 def _end_with(parent: int) -> None:
     while os.getppid() == parent:
-        threading.Event().wait(0.5)
+        time.sleep(0.5)
     os._exit(1)
 
 
@@ -91,11 +93,15 @@ class ClusterWorkers:
             # Held by the scheduler, not scattered, so that it outlives any worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             self._load = self._client.submit(_itself, load, key=f"dpbandit-{load.token}")
+        self._asked, self._size = -math.inf, 0
         self._executor = self._client.get_executor(pure=False)
 
     @property
     def size(self) -> int:
-        return max(1, int(self._client.scheduler_info()["total_threads"]))
+        """Threads, asked anew now and then, since workers come and go."""
+        if time.monotonic() > self._asked + 1:
+            self._asked, self._size = time.monotonic(), sum(self._client.nthreads().values())
+        return self._size
 
     def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
         future: Future[Outcome] = self._executor.submit(cargo.work, self._load, key, seeds)
