@@ -155,7 +155,9 @@ def _definition(value: type | FunctionType) -> list[Any]:
     """Its module, and for the user's code what is in memory, which in a notebook is in no file."""
     module = sys.modules.get(value.__module__)
     parts: list[Any] = [value.__qualname__, module]
-    users = plugins.is_users(value.__module__ or "", getattr(module, "__file__", None) or "")
+    name, file = value.__module__ or "", getattr(module, "__file__", None) or ""
+    from_exec = name == "builtins" and "__module__" in vars(value)
+    users = name == "__main__" or from_exec or plugins.is_users(name, file)
     if isinstance(value, FunctionType):
         for cell in value.__closure__ or ():
             with contextlib.suppress(ValueError):  # a cell may be empty
