@@ -17,6 +17,8 @@ for _name in ("Linear", "Logistic", "Poisson", "Regression", "Table"):
 if TYPE_CHECKING:
     from dpbandit.agent import Agent as Agent
     from dpbandit.checks import InputError as InputError
+    from dpbandit.contracts.agent import check_agent as check_agent
+    from dpbandit.contracts.environment import check_environment as check_environment
     from dpbandit.environment import BanditEnv as BanditEnv
     from dpbandit.experiments.failures import RunError as RunError
     from dpbandit.experiments.results import Results as Results
@@ -36,6 +38,8 @@ _HOMES = {
     "RunError": "experiments.failures",
     "load": "experiments.study",
     "audit": "privacy.audit",
+    "check_agent": "contracts.agent",
+    "check_environment": "contracts.environment",
     "make_agent": "registry",
     "run": "experiments.runner",
 }
