@@ -44,7 +44,7 @@ class CompiledAgent:
     """
 
     rule: ClassVar[Rule]
-    intake: ClassVar[str] = "every round"
+    intake: str = "every round"
     grid: ClassVar[dict[str, list[Any]]] = {}
     privacy: Privacy = NOT_PRIVATE
     state: Any
