@@ -6,7 +6,7 @@ from typing import Literal
 
 from dpbandit.privacy.budget import gaussian_epsilon, zcdp_epsilon
 
-Noise = Literal["gaussian", "generalized gaussian", "gumbel", "laplace"]
+Noise = Literal["gaussian", "generalized gaussian", "gumbel", "laplace", "local"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,7 @@ class Charge:
 
     Attributes:
         name: What is released.
-        noise: The kind of noise.
+        noise: The kind of noise. A "local" randomiser is (sensitivity / scale)-DP outright.
         sensitivity: How far replacing a user can move the noised value. For a noisy choice it is
             the length of an interval that holds every score's change.
         scale: The noise's standard deviation if Gaussian, else its scale parameter.
@@ -72,6 +72,8 @@ NOT_PRIVATE = Privacy(math.inf, 0.0)
 
 
 def _epsilon(charges: list[Charge], delta: float) -> float:
+    if all(charge.noise == "local" and charge.scale for charge in charges):
+        return sum(charge.uses * charge.sensitivity / charge.scale for charge in charges)
     rho = sum(charge.rho for charge in charges)
     if all(charge.noise == "gaussian" for charge in charges):
         return gaussian_epsilon(math.sqrt(2 * rho), delta)
