@@ -1,4 +1,4 @@
-"""What the agents that refit between epochs share: the schedule, the samples and greedy play."""
+"""What the agents that refit between epochs share: the schedule and greedy play."""
 
 import math
 from collections.abc import Iterator
@@ -8,10 +8,11 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats, Ints
+from dpbandit.arrays import Floats
 from dpbandit.jit import helper
 from dpbandit.problem import Problem
-from dpbandit.rule import Rule, insist, own, predict
+from dpbandit.rule import Rule, insist, predict
+from dpbandit.samples import Samples, keep
 from dpbandit.seeding import Seed
 
 
@@ -34,37 +35,17 @@ class Schedule(NamedTuple):
             yield epoch
             epoch = self.epoch(epoch.stop)
 
+    def refits(self) -> int:
+        """How many such epochs there are."""
+        if self.growth == 1:
+            return (self.horizon - 1) // math.ceil(self.first)
+        return sum(1 for _ in self.epochs())
+
     @property
     def longest(self) -> float:
-        """A bound on their lengths."""
+        """A bound on their lengths, without listing them."""
         bound = (self.first + (self.growth - 1) * self.horizon) / self.growth + 1
         return bound if self.epoch(0) else 0
-
-
-class Samples(NamedTuple):
-    """The played arm, its feature row and its reward, for consecutive rounds."""
-
-    rows: Floats
-    arms: Ints
-    rewards: Floats
-    start: int
-
-    @classmethod
-    def empty(cls, rounds: range, dim: int) -> "Samples":
-        n = len(rounds)
-        return cls(np.zeros((n, dim)), np.zeros(n, np.int64), np.zeros(n), rounds.start)
-
-
-@helper
-def keep(samples: Samples, context: Floats, arm: int, reward: float, t: int) -> None:
-    """Store round t, if it is one of those that `samples` is for."""
-    i = t - samples.start
-    if i < len(samples.arms):
-        source, target = context[own(arm, len(context))], samples.rows[i]
-        for j in range(source.size):
-            target[j] = source[j]
-        samples.arms[i] = arm
-        samples.rewards[i] = reward
 
 
 class Greedy(NamedTuple):

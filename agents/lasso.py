@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dpbandit import checks, links
+from dpbandit.arrays import Floats
 from dpbandit.optim.lasso import LARGEST, ScaledLasso
 from dpbandit.problem import LINKS, Problem
+from dpbandit.samples import Samples
 from dpbandit.seeding import Seed
 
-from .epochs import EpochAgent, Samples, Schedule
+from .epochs import EpochAgent, Schedule
 
-_FEWEST_SAMPLES = 3  # an arm with fewer is played first
+_FEWEST_PULLS = 3  # an arm with fewer is played first
 
 
 class Lasso(EpochAgent):
@@ -20,8 +22,8 @@ class Lasso(EpochAgent):
 
     Args:
         penalty: The penalty on standardised features, in units of noise * sqrt(2 ln(2d) / n).
-        optimism: A bonus for each arm with a parameter of its own, in the same units. It keeps
-            an arm with a poor early fit in play. With 0, play is greedy.
+        optimism: A bonus for each arm, in the same units with n its own pulls. It keeps an arm
+            with a poor early fit in play. With 0, play is greedy.
         forced_pulls: Pulls of every arm at the start, and again each time the rounds have doubled
             (Bastani and Bayati 2020).
         growth: The ratio of an epoch's length to the last one's.
@@ -53,30 +55,32 @@ class Lasso(EpochAgent):
             ScaledLasso(width, self._link, penalty, problem.horizon) for _ in range(problem.models)
         ]
         self._rewards = np.zeros(0)
+        self._pulls = np.zeros(problem.arms)
 
     def refit(self, samples: Samples) -> None:
         self._rewards = np.concatenate([self._rewards, samples.rewards.clip(-LARGEST, LARGEST)])
+        self._pulls += np.bincount(samples.arms, minlength=self.problem.arms)
         doubt = float(self._rewards.var()) if self._link == links.IDENTITY else 0.25
-        if self.problem.shared:
-            self._refit_shared(samples, doubt)
-        else:
-            self._refit_arms(samples, doubt)
+        refit = self._refit_shared if self.problem.shared else self._refit_arms
+        intercepts = refit(samples, doubt)
+        pulls = np.maximum(self._pulls, 1)
+        errors = np.array([fit.deviation for fit in self._fits]) / np.sqrt(pulls)
+        # Once rewards are seen to vary, no arm's mean is sure from its few samples alone.
+        bonuses = self._bonus * np.maximum(errors, math.sqrt(doubt) / pulls)
+        self.state.offsets[:] = np.where(self._pulls < _FEWEST_PULLS, np.inf, intercepts + bonuses)
 
-    def _refit_shared(self, samples: Samples, doubt: float) -> None:
-        (fit,) = self._fits
+    def _refit_shared(self, samples: Samples, doubt: float) -> Floats:
+        (fit,), dim = self._fits, self.problem.dim
         indicators = samples.arms[:, None] == np.arange(self.problem.arms)
         fit.extend(np.hstack([samples.rows, indicators]), samples.rewards)
         fit.fit(doubt)
-        self.state.weights[0], self.state.offsets[:] = np.split(fit.weights, [self.problem.dim])
+        self.state.weights[0] = fit.weights[:dim]
+        return fit.weights[dim:]
 
-    def _refit_arms(self, samples: Samples, doubt: float) -> None:
-        for arm, fit in enumerate(self._fits):
-            played = samples.arms == arm
-            if played.any():
-                fit.extend(samples.rows[played], samples.rewards[played])
-                fit.fit(doubt)
-                self.state.weights[arm] = fit.weights
-            # Once rewards are seen to vary, no arm's mean is sure from its few samples alone.
-            error = max(fit.error, math.sqrt(doubt) / max(fit.count, 1))
-            known = fit.count >= _FEWEST_SAMPLES
-            self.state.offsets[arm] = fit.intercept + self._bonus * error if known else math.inf
+    def _refit_arms(self, samples: Samples, doubt: float) -> Floats:
+        for arm in np.unique(samples.arms):
+            fit, played = self._fits[arm], samples.arms == arm
+            fit.extend(samples.rows[played], samples.rewards[played])
+            fit.fit(doubt)
+            self.state.weights[arm] = fit.weights
+        return np.array([fit.intercept for fit in self._fits])

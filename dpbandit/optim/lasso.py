@@ -26,13 +26,14 @@ class ScaledLasso:
 
     Attributes:
         count: Samples so far.
-        error: The standard error of the mean prediction, at the last fit.
+        noise: The residuals' scale, at the last fit.
+        deviation: The same on the scale of predictions: noise over the link's mean slope.
     """
 
     def __init__(self, dim: int, link: int, penalty: float, capacity: int) -> None:
         self.weights = np.zeros(dim)
         self.intercept = 0.0
-        self.noise = self.error = math.inf
+        self.noise = self.deviation = 0.0
         self.count = 0
         self._link, self._capacity = link, capacity
         self._level = penalty * math.sqrt(2 * math.log(2 * dim))
@@ -61,7 +62,7 @@ class ScaledLasso:
             targets = targets.clip(0, 1 if self._link == links.LOGISTIC else None)
             targets += (0.5 - targets) / (self.count + 1)
         prices = self._level * np.sqrt(self._scatter + self._scatter.mean() / self.count)
-        self.intercept, self.noise, self.error = _solve(
+        self.intercept, self.noise, self.deviation = _solve(
             self._link,
             self._columns,
             targets,
@@ -108,8 +109,9 @@ def _solve(
     if not largest(predictions) < (_WILDEST_START if curved else LARGEST**2):
         weights[:] = predictions[:] = intercept = 0.0
     noise = mass = 1.0
-    for _ in range(_NEWTON_STEPS):
-        mass, pull, freedom = 0.0, 0.0, n - 1
+    freedom = n
+    for newton_step in range(_NEWTON_STEPS):
+        mass, pull, unused = 0.0, 0.0, n - 1
         for i in range(n):
             slopes[i] = max(links.slope(link, predictions[i]), 1e-6)
             residuals[i] = targets[i] - links.mean(link, predictions[i])
@@ -119,8 +121,10 @@ def _solve(
         for i in range(n):
             residuals[i] -= shift * slopes[i]
         for j in range(dim):
-            freedom -= weights[j] != 0
+            unused -= weights[j] != 0
             steps[j] = 0.0
+        # Late on it only falls: a weight that enters and leaves in turn would never settle.
+        freedom = unused if newton_step < 4 else min(freedom, unused)
         noise = math.sqrt((dot(residuals, residuals) + doubt) / max(freedom, 1))
         enough = tolerance * noise * math.sqrt(n / mass)
 
@@ -147,7 +151,7 @@ def _solve(
             predictions[i] += damping * moves[i]
         if moved <= enough:
             break
-    return intercept, noise, noise * math.sqrt(n) / mass
+    return intercept, noise, noise * n / mass
 
 
 @helper
