@@ -1,0 +1,93 @@
+"""`lints`: ridge regression with a posterior sample (Agrawal and Goyal 2013)."""
+
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.agent import CompiledAgent
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper, reduction
+from dpbandit.problem import Problem
+from dpbandit.rule import Rule
+from dpbandit.seeding import Seed, generator
+from dpbandit.vectors import dot
+
+from .ridge import Ridge, lift, noise_scale, observe, variance
+
+_BLOCK_FLOATS = 2**15
+
+
+class _State(NamedTuple):
+    ridge: Ridge
+    width: float
+    normals: Floats  # drawn ahead; round t uses row t % len(normals)
+
+
+@helper
+def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+    ridge, normals = state.ridge, state.normals[t % len(state.normals)]
+    width = state.width * noise_scale(ridge)
+    if len(context) > 1:  # one sample of the shared parameter serves all arms
+        _sample(ridge.weights[0], ridge.factors[0], width, normals, ridge.gain)
+        for arm in range(scores.size):
+            lift(context, arm, ridge.point)
+            scores[arm] = dot(ridge.gain, ridge.point)
+    else:  # the arms are independent, so it is enough to sample each prediction
+        lift(context, 0, ridge.point)
+        for arm in range(scores.size):
+            deviation = math.sqrt(variance(ridge.factors[arm], ridge.point, ridge.image))
+            scores[arm] = dot(ridge.weights[arm], ridge.point) + width * deviation * normals[arm]
+
+
+@reduction
+def _sample(weights: Floats, factor: Floats, width: float, normals: Floats, out: Floats) -> None:
+    for j in range(out.size):
+        out[j] = weights[j]
+        step = width * normals[j]
+        for i in range(j + 1):
+            out[i] += step * factor[j, i]
+
+
+@helper
+def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
+    observe(state.ridge, context, arm, reward, t)
+
+
+class LinTS(CompiledAgent):
+    """Plays the best arm under a fresh sample of the parameters. It estimates the noise.
+
+    Args:
+        width: The sample's spread, relative to the posterior's.
+        ridge: The penalty, relative to one derived from the declared bounds.
+        intercept: Whether each arm has an intercept.
+    """
+
+    rule = Rule(_score, _update)
+    grid: ClassVar[dict[str, list[Any]]] = {"width": [0.3, 0.7], "ridge": [0.03, 0.3, 3]}
+    state: _State
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: Seed = None,
+        width: float = 0.7,
+        ridge: float = 0.3,
+        intercept: bool = True,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        width = checks.number("width", width, least=0, most=1e12)
+        prior = Ridge.prior("lints", problem, ridge, intercept)
+        count = prior.point.size if problem.rows > 1 else problem.arms
+        self.state = _State(prior, width, np.zeros((_BLOCK_FLOATS // count + 1, count)))
+        self._rng = generator(seed, "exploration")
+        self.on_pause()
+
+    def on_pause(self) -> None:
+        self._rng.standard_normal(out=self.state.normals)
+        self.pause = self.rounds + len(self.state.normals)
+
+    def released(self) -> Floats:
+        return self.state.ridge.weights[:, : self.problem.dim]
