@@ -1,0 +1,84 @@
+"""`fliphat`: noisy iterative hard thresholding (Chakraborty, Roy and Basu 2024)."""
+
+import math
+from typing import Any, ClassVar
+
+from dpbandit import checks
+from dpbandit.optim.ball import Ball
+from dpbandit.privacy import Budget, Charge
+from dpbandit.privacy.gradients import Peeling
+from dpbandit.problem import Problem
+from dpbandit.samples import Samples
+from dpbandit.seeding import Seed
+
+from .batch_private import BatchPrivate
+
+_SUPPORT_SHARE = 0.7  # of the weights' budget; the rest releases the kept values
+_STEP_DECAY = 0.3  # later epochs start nearer the answer, and take shorter steps
+
+
+class Fliphat(BatchPrivate):
+    """Each epoch takes gradient steps on its own samples, from the last epoch's weights.
+
+    A step keeps a few privately chosen entries, noises them, and is projected on the l1 ball.
+
+    Args:
+        sparsity: The entries kept in each parameter.
+        clip: The bound on each entry of a user's gradient, relative to a typical one.
+        step: The first step's size, relative to the inverse of a typical curvature.
+        steps: Steps in an epoch.
+        first: The first epoch's length, in units of models * ln(2d) * sqrt(1 / rho + 0.1).
+        growth: The ratio of an epoch's length to the last one's.
+        intercept_share: The part of the budget that fits an intercept for each arm.
+    """
+
+    grid: ClassVar[dict[str, list[Any]]] = {
+        "sparsity": [3, 6, 12],
+        "step": [0.2, 0.6, 1.4],
+        "intercept_share": [0, 0.12],
+    }
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: Seed = None,
+        epsilon: float = 1.0,
+        delta: float | str | None = None,
+        sparsity: int = 6,
+        clip: float = 0.6,
+        step: float = 1.4,
+        steps: int = 1,
+        first: float = 15.0,
+        growth: float = 1.3,
+        intercept_share: float = 0.12,
+    ) -> None:
+        super().__init__(
+            problem,
+            Budget.over(problem.horizon, epsilon, delta),
+            seed=seed,
+            difficulty=math.log(2 * problem.dim),
+            first=first,
+            growth=growth,
+            intercept_share=intercept_share,
+        )
+        picks = min(checks.integer("sparsity", sparsity, least=1), problem.dim)
+        scales = self.scales
+        clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
+        clip *= scales.residual * scales.feature
+        self._peeling = Peeling(self.link, clip, self.rng, picks, _SUPPORT_SHARE)
+        step = checks.number("step", step, above=0, least=1e-12, most=1e12)
+        self._step = step * problem.models / (scales.slope * scales.feature**2)
+        self._steps = checks.integer("steps", steps, least=1, most=10_000)
+        self._ball = Ball.of(1, problem.radius)
+        self.account()
+
+    def descend(self, samples: Samples) -> None:
+        weights, offsets, users = self.state.weights, self.state.offsets, len(samples.arms)
+        rho = self.rho / self._steps
+        step = self._step / users * (self.schedule.first / users) ** _STEP_DECAY
+        for _ in range(self._steps):
+            weights[:] = self._ball.project(self._peeling(samples, weights, offsets, rho, step))
+
+    def charges(self, epoch: range) -> list[Charge]:
+        return self._peeling.charges(self.rho / self._steps, epoch, self._steps)

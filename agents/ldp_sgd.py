@@ -1,0 +1,131 @@
+"""`ldp-sgd`: greedy play on locally private gradient steps (Han, Liang, Wang and Zhang 2021)."""
+
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from dpbandit import checks, links
+from dpbandit.agent import CompiledAgent
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper
+from dpbandit.optim.ball import Ball, ball_project
+from dpbandit.privacy import Budget, Privacy
+from dpbandit.privacy.local import Draws, Randomiser, randomise
+from dpbandit.problem import LINKS, Problem
+from dpbandit.rule import Rule, own
+from dpbandit.seeding import Seed, generator
+from dpbandit.vectors import dot
+
+from .scales import Scales
+
+_CONSTANT = 0.3  # the feature that carries an intercept, relative to a typical row's norm
+
+
+class _State(NamedTuple):
+    weights: Floats  # (models, size): the features' weights, then the constants'
+    draws: Draws
+    ball: Ball
+    link: int
+    constant: float
+    step: float  # round t's step is step / (t + delay)
+    delay: float
+    point: Floats  # scratch: the played arm's features and constant
+    report: Floats  # scratch
+
+
+@helper
+def _prediction(state: _State, context: Floats, arm: int) -> float:
+    place = own(arm, len(context))
+    row, weights = context[place], state.weights[own(arm, len(state.weights))]
+    return float(dot(row, weights) + state.constant * weights[row.size + place])
+
+
+@helper
+def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+    for arm in range(scores.size):
+        scores[arm] = _prediction(state, context, arm)
+
+
+@helper
+def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
+    # The user's side.
+    place, point = own(arm, len(context)), state.point
+    row = context[place]
+    for j in range(row.size):
+        point[j] = row[j]
+    for other in range(len(context)):
+        point[row.size + other] = state.constant if other == place else 0.0
+    residual = links.mean(state.link, _prediction(state, context, arm)) - reward
+    randomise(state.draws, own(arm, len(state.weights)), point, residual, t, state.report)
+
+    # The server's side, which sees the report alone.
+    step = state.step / (t + state.delay)
+    for model in range(len(state.weights)):
+        weights, report = state.weights[model], state.report[model]
+        for j in range(weights.size):
+            weights[j] -= step * report[j]
+        ball_project(state.ball, weights[: row.size])
+
+
+class LDPSGD(CompiledAgent):
+    """Each user reports a randomised gradient of all arms' parameters, stacked.
+
+    The server takes a step and projects on the l2 ball. A report is pure epsilon-DP, so `delta`
+    is not used up.
+
+    Args:
+        clip: The bound on the gradient's l2 norm, relative to a typical one.
+        step: The steps' size, relative to the inverse of a typical curvature.
+    """
+
+    rule = Rule(_score, _update)
+    grid: ClassVar[dict[str, list[Any]]] = {"clip": [0.05, 0.15, 0.5], "step": [0.4, 1.2, 4]}
+    state: _State
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: Seed = None,
+        epsilon: float = 1.0,
+        delta: float | str | None = None,
+        clip: float = 0.15,
+        step: float = 1.2,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        budget, scales = Budget.over(problem.horizon, epsilon, delta), Scales.of(problem)
+        clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
+        step = checks.number("step", step, above=0, most=1e12)
+        models, size = problem.models, problem.dim + problem.rows
+        typical = scales.feature * math.sqrt(problem.dim)
+        self._randomiser = Randomiser(
+            models,
+            size,
+            clip=clip * scales.residual * typical,
+            epsilon=budget.epsilon,
+            rng=generator(seed, "privacy"),
+        )
+        charges = (self._randomiser.charge("gradient", range(problem.horizon)),)
+        self.privacy = Privacy(budget.epsilon, budget.delta, "local", charges)
+        draws = self._randomiser.draws
+        # The rounds that it takes for the reports' mean to stand out from their noise.
+        delay = models * size * (1 + models * size * (draws.deviation / draws.clip) ** 2)
+        self.state = _State(
+            np.zeros((models, size)),
+            draws,
+            Ball.of(2, problem.radius),
+            LINKS.index(problem.link),
+            _CONSTANT * typical,
+            step * models / (min(clip, 1) * scales.slope * scales.feature**2),
+            1.6 * delay,
+            np.zeros(size),
+            np.zeros((models, size)),
+        )
+        self.pause = 0
+
+    def on_pause(self) -> None:
+        self.pause = self._randomiser.draw()
+
+    def released(self) -> Floats:
+        return self.state.weights[:, : self.problem.dim]
