@@ -63,7 +63,7 @@ def gaussian_mu(epsilon: float, delta: float) -> float:
     if epsilon == math.inf:
         return math.inf
     epsilon = min(epsilon, 1e9)  # beyond this the two logarithms cancel; less is safe
-    return _edge(lambda mu: gaussian_delta(mu, epsilon) <= delta, inside=1e-12, outside=1e6)
+    return last_safe(lambda mu: gaussian_delta(mu, epsilon) <= delta, inside=0.0, outside=1e6)
 
 
 def gaussian_epsilon(mu: float, delta: float) -> float:
@@ -71,7 +71,7 @@ def gaussian_epsilon(mu: float, delta: float) -> float:
     if mu in (0, math.inf):
         return mu
     enough = mu * mu + 50 * mu
-    return _edge(lambda epsilon: gaussian_delta(mu, epsilon) <= delta, inside=enough, outside=1e-15)
+    return last_safe(lambda epsilon: gaussian_delta(mu, epsilon) <= delta, enough, 1e-15)
 
 
 @functools.lru_cache
@@ -92,9 +92,13 @@ def _conversion_cost(delta: float) -> np.ndarray:
     return cost
 
 
-def _edge(holds: Callable[[float], bool], *, inside: float, outside: float) -> float:
-    """Bisect to where a condition stops holding, and return a point at which it still holds."""
-    for _ in range(64):
-        middle = math.sqrt(inside * outside)
+def last_safe(
+    holds: Callable[[float], bool], inside: float, outside: float, tolerance: float = 1e-15
+) -> float:
+    """Bisect to where a condition stops holding. The result is `inside`, or seen to hold."""
+    for _ in range(200):
+        if abs(outside - inside) <= tolerance * inside:
+            break
+        middle = (inside + outside) / 2
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)
     return inside

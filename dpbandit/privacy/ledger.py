@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dpbandit.privacy.budget import gaussian_epsilon, zcdp_epsilon
+from dpbandit.privacy.composition import Step, composed_epsilon
 
 Noise = Literal["gaussian", "generalized gaussian", "gumbel", "laplace", "local"]
 
@@ -47,7 +48,7 @@ class Privacy:
 
     Attributes:
         model: "joint", "local" or "none".
-        mechanisms: Every charge over the whole horizon.
+        mechanisms: Every charge over the whole horizon, in the order of release.
     """
 
     epsilon: float
@@ -77,4 +78,12 @@ def _epsilon(charges: list[Charge], delta: float) -> float:
     rho = sum(charge.rho for charge in charges)
     if all(charge.noise == "gaussian" for charge in charges):
         return gaussian_epsilon(math.sqrt(2 * rho), delta)
-    return zcdp_epsilon(rho, delta)
+    if rho == math.inf or any(charge.noise not in ("gaussian", "gumbel") for charge in charges):
+        return zcdp_epsilon(rho, delta)
+    steps: list[Step] = []
+    for charge in charges:
+        if charge.noise == "gaussian":
+            steps.append(("gaussian", math.sqrt(2 * charge.rho)))
+        else:
+            steps += [("gumbel", charge.sensitivity / charge.scale)] * math.ceil(charge.uses)
+    return composed_epsilon(tuple(steps), delta)
