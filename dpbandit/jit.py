@@ -22,10 +22,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def source_digest() -> str:
     """A hash of every source file that compiled code can draw on."""
     digest = hashlib.sha256()
-    for package in ("", ".privacy", ".optim", ".agents", ".environments"):
-        spec = importlib.util.find_spec(f"dpbandit{package}")
-        for path in sorted(Path(cast(Any, spec).origin).parent.glob("*.py")):
-            digest.update(path.read_bytes())
+    for package in ("dpbandit", "dpbandit.agents", "dpbandit.environments"):
+        folder = Path(cast(Any, importlib.util.find_spec(package)).origin).parent
+        for path in sorted(folder.rglob("*.py")):
+            if not path.is_relative_to(folder / "experiments"):  # which no kernel imports
+                digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 

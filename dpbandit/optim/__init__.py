@@ -2,6 +2,7 @@
 
 from dpbandit.optim.ball import Ball
 from dpbandit.optim.batch import BatchOptimizer
+from dpbandit.optim.corrective.optimizer import CorrectiveFrankWolfe
 from dpbandit.optim.mirror import NoisyMirrorDescent
 from dpbandit.optim.sfw import NoisySFW
 from dpbandit.optim.sgd import NoisySGD
@@ -10,6 +11,7 @@ from dpbandit.optim.streaming import SmoothedFrankWolfe, StreamingFrankWolfe
 __all__ = [
     "Ball",
     "BatchOptimizer",
+    "CorrectiveFrankWolfe",
     "NoisyMirrorDescent",
     "NoisySFW",
     "NoisySGD",

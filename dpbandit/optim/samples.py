@@ -1,4 +1,4 @@
-"""The check on samples that users pass to an optimizer."""
+"""The checks on samples that users pass to an optimizer."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,3 +18,8 @@ def checked_samples(features: ArrayLike, targets: ArrayLike, dim: int) -> tuple[
         )
     # Numba compiles anew for a read-only array.
     return np.require(rows, requirements="W"), np.require(values, requirements="W")
+
+
+def require_room(samples: int, horizon: int) -> None:
+    if samples > horizon:
+        raise InputError(f"this optimizer was built for {horizon} samples")

@@ -14,7 +14,7 @@ from dpbandit.jit import bind, kernel
 from dpbandit.optim.bounds import Bounds
 from dpbandit.optim.method import Method
 from dpbandit.optim.recursion import Recursion, advance, advance_glm
-from dpbandit.optim.samples import checked_samples
+from dpbandit.optim.samples import checked_samples, require_room
 from dpbandit.privacy import Budget
 from dpbandit.problem import Problem
 from dpbandit.seeding import Seed
@@ -109,7 +109,7 @@ class StreamingFrankWolfe:
                 raise InputError(f"update takes features and a target, not {len(sample)} values")
             self.update_many([sample[0]], [sample[1]])
             return
-        self._require_room(1)
+        require_room(self.rounds + 1, self.problem.horizon)
         state = self._method.state
         gradients = [
             self._checked_gradient(self._gradient(points[0].copy(), *sample))
@@ -124,7 +124,7 @@ class StreamingFrankWolfe:
         if self._gradient is not None:
             raise InputError("update_many serves the built-in losses; call update for each sample")
         rows, values = checked_samples(features, targets, self.problem.dim)
-        self._require_room(len(rows))
+        require_room(self.rounds + len(rows), self.problem.horizon)
         while len(rows):
             n = self._provide(len(rows))
             self._compiled(self._method.state, rows[:n], values[:n], self.rounds)
@@ -138,10 +138,6 @@ class StreamingFrankWolfe:
                 f"the gradient has shape {values.shape}; it must be {(self.problem.dim,)}"
             )
         return values.copy()  # the function may reuse its array
-
-    def _require_room(self, samples: int) -> None:
-        if self.rounds + samples > self.problem.horizon:
-            raise InputError(f"this optimizer was built for {self.problem.horizon} samples")
 
     def _provide(self, samples: int) -> int:
         """How many of the next samples have their noise drawn: at least one."""

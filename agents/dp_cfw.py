@@ -1,0 +1,87 @@
+"""`dp-cfw`: greedy play on private corrective Frank-Wolfe."""
+
+from typing import NamedTuple
+
+from dpbandit.agent import CompiledAgent
+from dpbandit.arrays import Floats
+from dpbandit.jit import helper
+from dpbandit.optim.corrective.learner import Learner, Release
+from dpbandit.optim.corrective.rounds import Intake, take
+from dpbandit.optim.corrective.tuning import TUNING
+from dpbandit.privacy import Budget
+from dpbandit.problem import Problem
+from dpbandit.rule import Rule, own, predict
+from dpbandit.seeding import Seed
+
+
+class _State(NamedTuple):
+    release: Release
+    bonus: float
+    intake: Intake
+
+
+@helper
+def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+    estimates, intercepts, doubts = state.release
+    predict(estimates, context, scores)
+    if len(estimates) > 1:
+        for arm in range(scores.size):
+            scores[arm] += intercepts[arm]
+        # Arms take turns to win near ties, so that a slightly low intercept starves none.
+        scores[t % scores.size] += state.bonus * doubts[t % scores.size]
+
+
+@helper
+def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
+    model = own(arm, len(state.intake.weights))
+    take(state.intake, model, context[own(arm, len(context))], reward)
+
+
+class DPCFW(CompiledAgent):
+    """The private agent to try first. Its regret grows with the logarithm of the dimension.
+
+    It takes in data at the end of each epoch: a new vertex for every arm, and a refit of the
+    weights of the vertices so far. It finds the scale and centre of rewards and features itself.
+
+    Args:
+        epsilon, delta: The budget. By default delta is min(1e-5, 0.1 / horizon).
+        p: The estimates lie in the lp ball of the problem's radius. Keep 1 if few features matter,
+            and take 2 if most do.
+    """
+
+    rule = Rule(_score, _update)
+    intake = "growing epochs"
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: Seed = None,
+        epsilon: float = 1.0,
+        delta: float | str | None = None,
+        p: float | str = 1.0,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        self._learner = Learner(problem, Budget.over(problem.horizon, epsilon, delta), p, seed)
+        self.privacy = self._learner.privacy
+        self._follow()
+
+    @property
+    def intercept(self) -> Floats:
+        """The released intercepts, one for each row of `estimate`."""
+        return self._learner.release.intercepts.copy()
+
+    def released(self) -> Floats:
+        return self._learner.release.estimates
+
+    def measures(self) -> dict[str, float]:
+        return {"gradient_evaluations": self.rounds}
+
+    def on_pause(self) -> None:
+        self._learner.close()
+        self._follow()
+
+    def _follow(self) -> None:
+        learner = self._learner
+        self.state = _State(learner.release, TUNING.turn_bonus, learner.intake)
+        self.pause = learner.pause

@@ -1,0 +1,231 @@
+"""The corrective method's loop over stages: release, update the posterior, add vertices."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dpbandit import checks, links
+from dpbandit.arrays import Floats, Ints
+from dpbandit.optim.ball import Ball
+from dpbandit.optim.corrective import warmup
+from dpbandit.optim.corrective.centre import recentre
+from dpbandit.optim.corrective.curvature import denoised
+from dpbandit.optim.corrective.posterior import CERTAIN, Posterior
+from dpbandit.optim.corrective.residuals import Residuals
+from dpbandit.optim.corrective.rounds import Intake
+from dpbandit.optim.corrective.schedule import FIT, LOCATION, SPREAD, Stage, plan, search_for
+from dpbandit.optim.corrective.tuning import TUNING
+from dpbandit.optim.corrective.vertices import Vertices
+from dpbandit.privacy import Budget, GaussianSum, Privacy
+from dpbandit.privacy.median import Median
+from dpbandit.privacy.moments import SENSITIVITY, Moments
+from dpbandit.privacy.votes import Votes
+from dpbandit.problem import LINKS, Problem
+from dpbandit.seeding import Seed, generator
+
+_MOST_VERTICES = 128
+_NORMAL_SPREAD = 1.48  # a normal deviation, over the median absolute one
+_STALE_SHIFT = 0.4  # of the features' mean square: votes taken this far off centre are no guide
+
+
+class Release(NamedTuple):
+    """The model that the releases so far give, one row an arm."""
+
+    estimates: Floats  # in the ball
+    intercepts: Floats
+    doubts: Floats  # about the standard deviation of a prediction's error
+
+
+class Learner:
+    """Feed each user to `take(learner.intake, ...)`, and call `close` after `pause` users."""
+
+    def __init__(self, problem: Problem, budget: Budget, p: float | str, seed: Seed) -> None:
+        models, dim = problem.models, problem.dim
+        self.problem, self._ball = problem, Ball.of(p, problem.radius)
+        self._search = search_for(dim, self._ball.p)
+        self._stages = plan(problem, budget, self._search)
+        dense, picking = self._search == "directions", self._search == "coordinates"
+        slots = dim if self._search == "none" else min(len(self._stages), _MOST_VERTICES)
+        floats = 16 * slots**2 + dim * (12 + dense * 2 * slots)
+        checks.require_memory("dp-cfw", 8 * models * floats)
+
+        charges = tuple(charge for stage in self._stages for charge in stage.charges())
+        self.privacy = Privacy(budget.epsilon, budget.delta, "joint", charges)
+        self._rng = generator(seed, "privacy")
+        self._closed = 0
+        self._residuals = Residuals(LINKS.index(problem.link))
+        self._vertices = Vertices(models, dim, dense=dense)
+        self.release = Release(np.zeros((models, dim)), np.zeros(models), np.zeros(models))
+        self.intake = Intake(
+            task=FIT,
+            link=self._residuals.link,
+            centring=True,
+            clip=1.0,
+            sharpness=1.0 if problem.link == "logistic" else TUNING.vote_sharpness,
+            spread=1.0,
+            centre=np.zeros(dim),
+            coordinates=self._vertices.coordinates,
+            directions=self._vertices.directions,
+            weights=np.zeros((models, 1)),
+            median=Median.empty(warmup.grid(SPREAD, problem)),
+            votes=Votes.empty(models * picking, dim),
+            moments=Moments.empty(models, 1),
+            pull=GaussianSum.empty(models * dense, dim),
+            drift=GaussianSum.empty(1, dim + 1),
+            scratch=np.zeros(dim + 2),
+        )
+        self._open()
+
+    def close(self) -> None:
+        """Make the current stage's release, and begin the next stage."""
+        stage = self._stages[self._closed]
+        self._closed += 1
+        if stage.task == FIT:
+            self._close_epoch(stage)
+        else:
+            self._close_survey(stage)
+        self._open()
+
+    def _open(self) -> None:
+        if self._closed == len(self._stages):
+            self.pause = self.problem.horizon + 1
+            return
+        stage, intake = self._stages[self._closed], self.intake
+        self.pause = stage.rounds.stop
+        if stage.task != FIT:
+            median = Median.empty(warmup.grid(stage.task, self.problem))
+            self.intake = intake._replace(task=stage.task, median=median)
+            return
+        models, width = intake.weights.shape
+        self.intake = intake._replace(
+            task=FIT,
+            clip=self._residuals.choose_clip(len(stage.rounds) / models, stage.mu),
+            coordinates=self._vertices.coordinates,
+            directions=self._vertices.directions,
+            moments=Moments.empty(models, width),
+            scratch=np.zeros(self.problem.dim + 1 + width),
+        )
+
+    def _close_survey(self, stage: Stage) -> None:
+        value = self.intake.median.choose(stage.noise, warmup.log_prior(stage.task), self._rng)
+        if stage.task == LOCATION:
+            poisson = self.intake.link == links.POISSON
+            self.intake.weights[:, 0] = math.log(max(value, 0) + 0.3) if poisson else value
+        elif stage.task == SPREAD:
+            self._residuals.spread = _NORMAL_SPREAD * value
+        else:
+            self.intake = self.intake._replace(spread=value)
+            self._begin_fitting()
+
+    def _begin_fitting(self) -> None:
+        intercepts, dim = self.intake.weights[:, 0], self.problem.dim
+        noise, arms = self._residuals.noise(intercepts), np.arange(self.problem.models)
+        self._posterior = Posterior(intercepts, TUNING.intercept_doubt * noise)
+        self._warm_up_stages = self._closed
+        if self._search == "none":
+            self._posterior.widen(dim)
+            for j in range(dim):
+                doubt = TUNING.dense_doubt * noise / math.sqrt(dim)
+                self._add(arms, np.full(len(arms), j), 0 * doubt, doubt, CERTAIN)
+        elif self._search == "directions":
+            self._posterior.widen(1)  # kernels know dense vertices by a slot for one
+        self._publish()
+
+    def _close_epoch(self, stage: Stage) -> None:
+        # The Gaussian releases share the stage's mu^2.
+        centre_share = TUNING.centre_share * self.intake.centring
+        pull_share = TUNING.direction_share * (1 - centre_share) * self._vertices.dense
+        fit_share = 1 - centre_share - pull_share
+
+        self._fit(len(stage.rounds), stage.mu * math.sqrt(fit_share))
+        usable = True
+        if centre_share:
+            usable = self._recentre(len(stage.rounds), stage.mu * math.sqrt(centre_share))
+        if stage.picks:
+            self._pick_coordinates(stage, usable)
+        if pull_share:
+            self._pick_directions(stage.mu * math.sqrt(pull_share), usable)
+        self._publish()
+
+    def _fit(self, users: int, mu: float) -> None:
+        posterior, played, noise = self._posterior, self.intake.weights, SENSITIVITY / mu
+        gradient, gram, slack = self.intake.moments.release(mu, self._rng)
+        self._residuals.observe(slack, users, noise / math.sqrt(2))
+        gram = denoised(gram, posterior.active, users / len(gram), noise)
+        # Features entered at unit length. The intercept's share tells how long they were.
+        length = np.sqrt(np.trace(gram, axis1=1, axis2=2) / gram[:, 0, 0])
+        slope = TUNING.slope_margin * length * self._residuals.slope(played[:, 0])
+        error = self._residuals.mean_square() * gram + (noise**2 + 1e-6) * np.eye(gram.shape[1])
+        posterior.observe(gradient, slope[:, None, None] * gram, error, played)
+
+    def _recentre(self, users: int, mu: float) -> bool:
+        """Move the centre, and say whether it was near enough for this epoch's votes to count."""
+        intake = self.intake
+        drift = intake.drift.release(mu, self._rng)[0]
+        move = recentre(drift, users, intake.drift.scale(mu), intake.spread)
+        shifts = self._vertices.along(move.shift) / intake.spread
+        self._posterior.recentre(shifts, move.spread / intake.spread)
+        self.intake = intake._replace(
+            centre=intake.centre + move.shift, spread=move.spread, centring=not move.settled
+        )
+        return move.share < _STALE_SHIFT
+
+    def _pick_coordinates(self, stage: Stage, usable: bool) -> None:
+        posterior, vertices = self._posterior, self._vertices
+        taken = vertices.combine(np.ones(vertices.coordinates.shape)) > 0
+        coordinates, signs = self.intake.votes.choose(
+            stage.picks, stage.noise, TUNING.carry * usable, taken, self._rng
+        )
+        posterior.drop_unlikely(stage.picks + 1)
+        vertices.keep(posterior.active[:, 1:])
+        epoch, first = self._closed - self._warm_up_stages - 1, self._stages[self._warm_up_stages]
+        shorter = min(len(first.rounds) / len(stage.rounds) / TUNING.first_stretch, 1)
+        size = self._residuals.noise(posterior.mean[:, 0]) * shorter**TUNING.first_weight_decay
+        log_odds = math.log(TUNING.pick_odds / (1 + TUNING.pick_odds_decay * epoch) ** 2)
+        for rank in range(stage.picks * usable):
+            room = posterior.active.sum(1) <= _MOST_VERTICES
+            (arms,) = np.nonzero(room & ~vertices.holds(coordinates[:, rank]))
+            unit = size[arms] / (1 + rank) ** TUNING.rank_decay
+            mean = TUNING.first_weight * unit * signs[arms, rank]
+            doubt = TUNING.first_weight_doubt * unit
+            self._add(
+                arms, coordinates[arms, rank], mean, doubt, log_odds - TUNING.rank_decay * rank
+            )
+
+    def _pick_directions(self, mu: float, usable: bool) -> None:
+        directions = self._vertices.new_directions(self.intake.pull.release(mu, self._rng))
+        (arms,) = np.nonzero(usable & (self._posterior.active.sum(1) <= _MOST_VERTICES))
+        doubt = TUNING.direction_doubt * self._residuals.noise(self._posterior.mean[arms, 0])
+        slots = self._add(arms, 0 * arms, 0 * doubt, doubt, CERTAIN)
+        self._vertices.directions[arms, slots] = directions[arms]
+
+    def _add(
+        self, arms: Ints, coordinates: Ints, mean: Floats, doubt: Floats, log_odds: float
+    ) -> Ints:
+        slots = self._posterior.add(arms, mean, doubt, log_odds) - 1
+        self._vertices.keep(self._posterior.active[:, 1:])
+        self._vertices.coordinates[arms, slots] = coordinates
+        return slots
+
+    def _publish(self) -> None:
+        """Scale all arms into the ball by one factor, which changes no choice between them."""
+        self._vertices.keep(self._posterior.active[:, 1:])
+        weights = self._posterior.weights()
+        self.intake = intake = self.intake._replace(weights=weights)
+        estimates = self._vertices.combine(weights[:, 1:] / intake.spread)
+        factor = _shrinkage(estimates, self._ball)
+        estimates *= factor
+        common = weights[:, 0].mean()
+        intercepts = common + factor * (weights[:, 0] - common) - estimates @ intake.centre
+        doubts = factor * np.sqrt(np.abs(self._posterior.variance.sum(1)))
+        self.release = Release(estimates, intercepts, doubts)
+
+
+def _shrinkage(points: Floats, ball: Ball) -> float:
+    """The factor, at most 1, that brings every row into the ball."""
+    top = np.abs(points).max()
+    if top == 0:
+        return 1.0
+    longest = top * np.linalg.norm(points / top, ball.p, axis=1).max()
+    return float(min(1, ball.radius / longest * (1 - 1e-12)))

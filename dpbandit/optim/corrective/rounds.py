@@ -1,0 +1,95 @@
+"""What happens to one user's data: it enters the stage's mechanisms, and nothing else."""
+
+import math
+from typing import NamedTuple
+
+from dpbandit import links
+from dpbandit.arrays import Floats, Ints
+from dpbandit.jit import helper
+from dpbandit.optim.corrective.schedule import FEATURES, FIT, LOCATION
+from dpbandit.privacy.gaussian import GaussianSum, add_to_sum
+from dpbandit.privacy.median import Median, add_value
+from dpbandit.privacy.moments import Moments, add_moments
+from dpbandit.privacy.votes import Votes, add_votes
+from dpbandit.vectors import dot, norm
+
+UNUSED = -1  # in `coordinates`, a slot that holds no vertex
+POISSON_FLOOR = 0.4  # added to a Poisson variance, so that a rare count is not an outlier
+SIZE_WEIGHT = 0.3  # of a row's size beside its direction, in the centre's statistic
+DIRECTION_WEIGHT = math.sqrt(1 - SIZE_WEIGHT**2)
+
+
+class Intake(NamedTuple):
+    """A stage's mechanisms, and the released values that shape what enters them."""
+
+    task: int
+    link: int
+    centring: bool
+    clip: float  # the residual that counts in full
+    sharpness: float  # votes saturate this much sooner
+    spread: float  # of a centred feature
+    centre: Floats  # (dim,)
+    coordinates: Ints  # (models, slots): each slot's vertex
+    directions: Floats  # (models, slots, dim) if vertices are dense, else empty
+    weights: Floats  # (models, 1 + slots): the intercept, then weights of standardised features
+    median: Median
+    votes: Votes
+    moments: Moments
+    pull: GaussianSum  # the gradient that gives a dense vertex
+    drift: GaussianSum  # where rows lie from the centre, and how far
+    scratch: Floats  # (dim + 1 + 1 + slots,)
+
+
+@helper
+def take(intake: Intake, model: int, row: Floats, reward: float) -> None:
+    if intake.task != FIT:
+        add_value(intake.median, _surveyed(intake, row, reward))
+        return
+    dim, dense = row.size, intake.directions.size > 0
+    centred, features = intake.scratch[:dim], intake.scratch[dim + 1 :]
+    distance = 0.0
+    if dense or intake.centring:
+        for j in range(dim):
+            centred[j] = row[j] - intake.centre[j]
+        distance = norm(centred, 2.0)
+
+    features[0] = 1.0
+    for slot, j in enumerate(intake.coordinates[model]):
+        if j == UNUSED:
+            features[1 + slot] = 0.0
+        elif dense:
+            features[1 + slot] = dot(intake.directions[model, slot], centred) / intake.spread
+        else:
+            features[1 + slot] = (row[j] - intake.centre[j]) / intake.spread
+    residual = _residual(intake, reward, dot(intake.weights[model], features))
+
+    add_moments(intake.moments, model, features, residual)
+    if intake.votes.totals.size:
+        add_votes(intake.votes, model, row, intake.centre, intake.sharpness * residual)
+    if dense:
+        add_to_sum(intake.pull, model, centred, intake.sharpness * residual / distance)
+    if intake.centring:
+        size = math.log(distance / (intake.spread * math.sqrt(dim)))
+        for j in range(dim):
+            centred[j] *= DIRECTION_WEIGHT / distance if distance else 0.0
+        intake.scratch[dim] = SIZE_WEIGHT * min(max(size, -1.0), 1.0)
+        add_to_sum(intake.drift, 0, intake.scratch[: dim + 1], 1.0)
+
+
+@helper
+def _surveyed(intake: Intake, row: Floats, reward: float) -> float:
+    """The value whose median this stage of the warm-up releases."""
+    if intake.task == FEATURES:
+        return norm(row, 2.0) / math.sqrt(row.size)
+    return reward if intake.task == LOCATION else abs(reward - intake.weights[0, 0])
+
+
+@helper
+def _residual(intake: Intake, reward: float, prediction: float) -> float:
+    """The residual, scaled so that the mechanisms' clip at 1 loses little."""
+    mean = links.mean(intake.link, prediction)
+    if intake.link == links.LOGISTIC:
+        return (reward - mean) / max(mean, 1 - mean)
+    if intake.link == links.POISSON:
+        return (reward - mean) / (intake.clip * math.sqrt(mean + POISSON_FLOOR))
+    return (reward - mean) / intake.clip
