@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from dpbandit import checks
 from dpbandit.checks import InputError
 
@@ -24,8 +26,8 @@ def forget_files() -> None:
     _modules.clear()
 
 
-def load(reference: str, folder: Path = Path()) -> Any:
-    """The object that a reference names. A file's path is relative to `folder`."""
+def load(reference: str, folder: Path | None = None) -> Any:
+    """The object that a reference names."""
     place, _, name = reference.rpartition(":")
     module = load_module(place, folder)
     try:
@@ -39,13 +41,13 @@ def load(reference: str, folder: Path = Path()) -> Any:
         raise InputError(f"{place} has no {name!r}; {checks.nearest(name, own)}") from None
 
 
-def load_module(place: str, folder: Path) -> ModuleType:
-    """A module by file name or import name. `folder` is searched first."""
+def load_module(place: str, folder: Path | None) -> ModuleType:
+    """A module by its file's path, or by import name, looked for first in any `folder`."""
     try:
-        if (folder / f"{place}.py").is_file():
-            place += ".py"
         if place.endswith(".py"):
-            return _run_file((folder / Path(place).expanduser()).resolve())
+            return _run_file(Path(folder or "", Path(place).expanduser()).resolve())
+        if folder is None:
+            return importlib.import_module(place)
         with _searched_first(folder.resolve()):
             return importlib.import_module(place)
     except InputError:
@@ -131,6 +133,7 @@ def _run_file(file: Path) -> ModuleType:
         del sys.modules[name]
         raise
     _modules[name] = module
+    cloudpickle.register_pickle_by_value(module)  # no other process can import it by this name
     return module
 
 

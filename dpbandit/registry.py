@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -31,12 +32,12 @@ def agent_class(name: str | Callable[..., Any]) -> Callable[..., Any]:
     if callable(name):
         return name
     if isinstance(name, str) and ":" in name:
-        found: Callable[..., Any] = plugins.load(name)
+        found: Callable[..., Any] = plugins.load(name, Path())
     elif isinstance(name, str) and name.endswith(".py"):
         raise InputError(f"agent = {name!r} names no class; write '{name}:Class'")
     else:
         agents = registered_agents()
-        found = agents[checks.choice("agent", name, agents)].load()
+        found = plugins.load(agents[checks.choice("agent", name, agents)].value)
     return found
 
 

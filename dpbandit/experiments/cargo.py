@@ -123,18 +123,12 @@ _turn = threading.RLock()  # runs change the working folder and the global gener
 _held: list[_Unpacked] = []
 
 
-def receive(cargo: Cargo) -> None:
+def work(cargo: Cargo, key: str, seeds: Sequence[int]) -> Outcome:
+    """A worker's task. A cargo is unpacked once."""
     with _turn:
         if not _held or _held[0].token != cargo.token:
             release()
             _held.append(_Unpacked(cargo))
-
-
-def work(cargo: Cargo | None, key: str, seeds: Sequence[int]) -> Outcome:
-    """A worker's task. Without a cargo it uses the one last received."""
-    with _turn:
-        if cargo is not None:
-            receive(cargo)
         return _held[0].play(key, seeds)
 
 

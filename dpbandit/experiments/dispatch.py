@@ -83,7 +83,12 @@ class Dispatcher:
             while backlog.runs:
                 self._workers = self._workers or self._hired(backlog)
                 if self._workers:
-                    self._share_out(backlog, self._workers)
+                    try:
+                        self._share_out(backlog, self._workers)
+                    except concurrent.futures.CancelledError:
+                        raise ConnectionError(
+                            "the scheduler is gone; finished runs are kept"
+                        ) from None
                 else:
                     job, seeds = backlog.take()
                     self._keep(

@@ -15,7 +15,7 @@ from dpbandit.experiments.job import Failure, Job, Stream
 from dpbandit.experiments.players import BlockPlayer, StepPlayer, draws_blocks
 from dpbandit.experiments.recorder import Curves, Recorder, measured
 
-_SHORT_RUN = 3.0  # seconds
+_IMPORT_SECONDS = 1e-3  # about what one module takes to load
 
 
 class Outcome(NamedTuple):
@@ -48,13 +48,11 @@ def play_seeds(job: Job, seeds: Sequence[int], environments: Environments) -> Ou
     outcome = Outcome({}, [])
     with isolation.kept_random_state(), isolation.one_thread():
         for seed in seeds:
-            modules, run = len(sys.modules), _Run(job, seed)
+            run = _Run(job, seed)
             try:
                 curves = run.play(environments)
-                # An import on first use would swell a short run's time, so time it again.
-                imported = len(sys.modules) > modules
-                if imported and job.built_in and curves["seconds"][-1] < _SHORT_RUN:
-                    curves = run.play(environments)
+                if job.built_in and run.imports * _IMPORT_SECONDS > curves["seconds"][-1] / 10:
+                    curves = run.play(environments)  # imports on first use swelled its time
                 outcome.finished[seed] = curves
             except (Exception, SystemExit) as error:
                 if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba passes it on
@@ -79,6 +77,7 @@ class _Run:
     def __init__(self, job: Job, seed: int) -> None:
         self.job, self.seed = job, seed
         self.player: BlockPlayer | StepPlayer | None = None
+        self.imports = 0
 
     def play(self, environments: Environments) -> Curves:
         job, recorder = self.job, Recorder(self.job)
@@ -97,24 +96,31 @@ class _Run:
                 seconds = watch.pause()
                 recorder.note((measured(env, agent) if job.measures else {}) | {"seconds": seconds})
                 watch.resume()
+        self.imports = watch.imports
         return recorder.curves()
 
 
 class _Stopwatch(event.Listener):  # type: ignore[misc]
-    """Elapsed seconds, stopped while paused and while Numba compiles or loads compiled code."""
+    """Elapsed seconds, stopped while paused and while Numba compiles or loads compiled code.
+
+    Attributes:
+        imports: How many modules were loaded while it ran.
+    """
 
     def __init__(self) -> None:
         self._seconds, self._since, self._pauses = 0.0, time.perf_counter(), 0
+        self.imports, self._modules = 0, len(sys.modules)
 
     def pause(self, _: object = None) -> float:
         if self._pauses == 0:
             self._seconds += time.perf_counter() - self._since
+            self.imports += len(sys.modules) - self._modules
         self._pauses += 1
         return self._seconds
 
     def resume(self, _: object = None) -> None:
         self._pauses -= 1
-        self._since = time.perf_counter()
+        self._since, self._modules = time.perf_counter(), len(sys.modules)
 
     on_start, on_end = pause, resume
 

@@ -63,9 +63,10 @@ class Folder:
     def describe(self, content: dict[str, Any], files: list[str]) -> None:
         """Store what the folder holds. If that has changed, the old reports go first."""
         self.require_free(files)
-        text = json.dumps({_MARK: FORMAT, "files": files, **content}, indent=1)
-        if text != json.dumps(self.index, indent=1):
+        index = {_MARK: FORMAT, "files": files, **content}
+        if json.dumps(index) != json.dumps(self.index):
             self.discard_reports()
+            text = json.dumps(index, indent=1)
             write_whole(self.path / INDEX, text.encode())
             self.index, self._ours = json.loads(text), set(files)
 

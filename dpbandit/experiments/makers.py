@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import EnvSpec
 
 from dpbandit import checks, plugins, registry
 from dpbandit.checks import InputError
@@ -43,10 +43,10 @@ class Maker:
         if self.module:
             found = plugins.load(f"{self.module}:{found}", Path(self.folder))
         elif isinstance(found, gym.Env):
-            found = lambda: copy.deepcopy(self.target)  # noqa: E731
+            found = functools.partial(_copied, found)
         elif isinstance(found, EnvSpec):
             point = found.entry_point
-            found = load_env_creator(point) if isinstance(point, str) else point
+            found = plugins.load(point) if isinstance(point, str) else point
         if not callable(found):
             raise InputError(f"{self.name} must be a class or a function, not {found!r}")
         return found  # type: ignore[no-any-return]
@@ -74,8 +74,7 @@ class Maker:
 
     @property
     def built_in(self) -> bool:
-        ours = getattr(self.build, "__module__", "").startswith("dpbandit.")
-        return ours and not isinstance(self.target, gym.Env)
+        return getattr(self.build, "__module__", "").startswith("dpbandit.")
 
     def default(self, key: str) -> Any:
         default = self.parameters[key].default if key in self.parameters else None
@@ -135,7 +134,7 @@ def environment_maker(name: Any, folder: Path) -> Maker:
         raise InputError(f"id = {name!r} names no class; write '{name}:Class'")
     points = registry.registered_environments()
     if rest in points:
-        return Maker(rest, points[rest].load())
+        return Maker(rest, plugins.load(points[rest].value))
     if rest not in gym.registry:
         nearest = checks.nearest(rest, [*gym.registry, *points]).partition(" (choices")[0]
         raise InputError(f"id = {name!r} is unknown; {nearest}")
@@ -144,9 +143,15 @@ def environment_maker(name: Any, folder: Path) -> Maker:
 
 def _referenced(reference: str, folder: Path) -> Maker:
     module, _, name = reference.rpartition(":")
+    if (folder / f"{module}.py").is_file():  # as a file it is read anew for each sweep
+        module += ".py"
     if module.endswith(".py"):
         module = str((folder / Path(module).expanduser()).resolve())
     return Maker(name, name, module, str(folder))
+
+
+def _copied(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    return copy.deepcopy(env)
 
 
 def _name_of(thing: Any) -> str:

@@ -22,6 +22,7 @@ from dpbandit.experiments.views import FigureSpec
 _REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "zorder": 2}
 _REFERENCE_DASHES = ["-.", ":", "--"]
 _LEGEND_LETTERS_AN_INCH = 14
+_MOST_MARKERS = 15
 
 
 class ResultsFigure(Figure):
@@ -47,7 +48,9 @@ def draw(results: Results, spec: FigureSpec) -> Figure:
     lines.sort(key=lambda line: ("agent", "published", "uniform").index(line.kind))
     styles = looks.assign(results.manifest.cells, lines)
     for line in lines:
-        if line.kind == "agent" and (not layout.along or line.points[0][0] is None):
+        if line.kind == "agent" and (
+            not layout.along or line.points[0][0] is None or len(line.points) > _MOST_MARKERS
+        ):
             styles[line.label]["marker"] = ""
     axis = XAxis(spec, layout, lines)
     columns = _columns(panels)

@@ -69,7 +69,7 @@ def mark_y(axes: Axes, means: Floats, *, log: bool) -> None:
 
 def _plain_ticks(axis: Any, *, most: int) -> None:
     """About `most` ticks, written as ordinary numbers."""
-    locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 2.5, 5, 10])
+    locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
     if axis.get_scale() == "log":
         low, high = axis.get_view_interval()
         choices = (

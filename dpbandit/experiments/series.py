@@ -16,7 +16,7 @@ from dpbandit.experiments.statistics import Finals, interval
 from dpbandit.experiments.views import FigureSpec
 from dpbandit.experiments.wording import listing
 
-MOST_PANELS = 24
+MOST_PANELS = 36
 MOST_LINES = 30
 
 

@@ -18,6 +18,7 @@ from dpbandit.experiments.episode import Outcome
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CONNECT_SECONDS = 10
+_received: list[Cargo] = []  # in a local worker: the cargo that it started with
 
 
 class Workers(Protocol):
@@ -51,11 +52,11 @@ class LocalWorkers:
 
     def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
         try:
-            future: Future[Outcome] = self._pool.submit(cargo.work, None, key, seeds)
+            future: Future[Outcome] = self._pool.submit(_work, key, seeds)
         except BrokenExecutor:
             self.close()
             self._pool = self._started()
-            future = self._pool.submit(cargo.work, None, key, seeds)
+            future = self._pool.submit(_work, key, seeds)
         return future
 
     def close(self) -> None:
@@ -65,7 +66,11 @@ class LocalWorkers:
 def _start(load: Cargo, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    cargo.receive(load)
+    _received.append(load)
+
+
+def _work(key: str, seeds: Sequence[int]) -> Outcome:
+    return cargo.work(_received[0], key, seeds)
 
 
 def _end_with(parent: int) -> None:

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium as gym
 import psutil
 import pytest
 
@@ -48,14 +49,21 @@ def notebook_class():
     return names["Eager"]
 
 
-def test_two_jobs_equal_one(run):
+def test_two_jobs_equal_one(run, request):
+    request.addfinalizer(lambda: gym.registry.pop("Signs-v0"))
     agents = [
         "lasso",
         "mine.py:Careless",
         {"name": "mine.py:Greedy", "tune": True},
         notebook_class(),
     ]
-    keys = {"environment": {"dim": [10, 12]}, "record": ["estimation_error"]}
+    loaded = {"name": dpbandit.registry.agent_class("mine.py:Noisy"), "epsilon": 5}
+    agents.append(loaded)
+    Path("registers.py").write_text(
+        "import gymnasium, mine\ngymnasium.register('Signs-v0', mine.Signs, kwargs={'regret': True})"
+    )
+    rows = [{"dim": [10, 12]}, {"id": "registers:Signs-v0"}]
+    keys = {"environment": {}, "setting": rows, "record": ["estimation_error"]}
     assert numbers(run(*agents, jobs=2, **keys)).equals(numbers(run(*agents, jobs=1, **keys)))
 
 
