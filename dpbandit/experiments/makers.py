@@ -77,7 +77,9 @@ class Maker:
         return getattr(self.build, "__module__", "").startswith("dpbandit.")
 
     def default(self, key: str) -> Any:
-        default = self.parameters[key].default if key in self.parameters else None
+        if key not in self.parameters:
+            return "default" if self.accepted is None or key == "horizon" else "n/a"
+        default = self.parameters[key].default
         return "default" if default is None or default is inspect.Parameter.empty else default
 
     def choices(self, key: str, value: Any) -> list[Any]:

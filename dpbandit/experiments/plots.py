@@ -107,8 +107,9 @@ def _draw_slopes(
     if not found:
         return
     _, middle_x, middle_y = min(found.values(), key=lambda fit: fit[2])
-    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    x = np.geomspace(max(axes.get_xlim()[0], spec.fit_from, middle_x * 1e-6), axes.get_xlim()[1])
+    axes.set_ylim(axes.get_ylim())
+    left, right = axes.dataLim.intervalx
+    x = np.geomspace(max(left, spec.fit_from, middle_x * 1e-6), max(right, middle_x))
     for rank, slope in enumerate((spec.slopes or {}).values()):
         dashes = _REFERENCE_DASHES[rank % len(_REFERENCE_DASHES)]
         axes.plot(x, middle_y * (x / middle_x) ** slope, linestyle=dashes, **_REFERENCE)

@@ -64,6 +64,7 @@ class FigureSpec(Selection):
         self.fit_from = checks.number("fit_from", self.fit_from)
         if self.slopes is not None:
             self.slopes = _named_slopes(self.slopes)
+            self.log = self.log or "xy"
 
     @property
     def mentioned(self) -> list[str]:

@@ -178,3 +178,11 @@ def test_help_loads_no_heavy_library():
     assert "reproduce" in done.stdout
     assert "typer" in loaded
     assert loaded.isdisjoint({"numba", "pandas", "scipy", "matplotlib", "pyarrow"})
+
+
+def test_the_manuals_example_runs():
+    page = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["by_seed"].shape == (5, 2)
+    assert Path("error.pdf").read_bytes().startswith(b"%PDF")

@@ -50,7 +50,7 @@ def notebook_class():
 
 
 def test_two_jobs_equal_one(run, request):
-    request.addfinalizer(lambda: gym.registry.pop("Signs-v0"))
+    request.addfinalizer(lambda: gym.registry.pop("Doubled-v0"))
     agents = [
         "lasso",
         "mine.py:Careless",
@@ -60,9 +60,9 @@ def test_two_jobs_equal_one(run, request):
     loaded = {"name": dpbandit.registry.agent_class("mine.py:Noisy"), "epsilon": 5}
     agents.append(loaded)
     Path("registers.py").write_text(
-        "import gymnasium, mine\ngymnasium.register('Signs-v0', mine.Signs, kwargs={'regret': True})"
+        "import gymnasium, mine\ngymnasium.register('Doubled-v0', mine.doubled)"
     )
-    rows = [{"dim": [10, 12]}, {"id": "registers:Signs-v0"}]
+    rows = [{"dim": [10, 12]}, {"id": "registers:Doubled-v0"}]
     keys = {"environment": {}, "setting": rows, "record": ["estimation_error"]}
     assert numbers(run(*agents, jobs=2, **keys)).equals(numbers(run(*agents, jobs=1, **keys)))
 
