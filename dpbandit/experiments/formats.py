@@ -10,7 +10,6 @@ import pandas as pd
 
 from dpbandit.experiments.tables import Table
 
-_GAP = "  "
 _NARROWEST = 6
 _LATEX = {
     **{special: "\\" + special for special in "&%$#_{}"},
@@ -29,19 +28,12 @@ def text(tables: list[Table], most_rows: int = 150) -> str:
 def _lines(table: Table, width: int, most_rows: int) -> list[str]:
     listed = [(section, row) for section, rows in table.sections.items() for row in rows]
     shown = [(section, [_one_line(entry) for entry in row]) for section, row in listed[:most_rows]]
-    rows = [table.header, *(row for _, row in shown)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    while sum(widths) + len(_GAP) * (len(widths) - 1) > width:
-        # Text wraps before numbers do.
-        widest = max(range(len(widths)), key=lambda i: widths[i] + 6 * (i < table.text_columns))
-        if widths[widest] <= _NARROWEST:
-            break
-        widths[widest] -= 1
+    widths, gap = _fitted(table, [row for _, row in shown], width)
 
     def laid_out(row: list[str]) -> list[str]:
         wrapped = [textwrap.wrap(entry, size) for entry, size in zip(row, widths, strict=True)]
         return [
-            _GAP.join(
+            gap.join(
                 part.ljust(size) if column < table.text_columns else part.rjust(size)
                 for column, (part, size) in enumerate(zip(parts, widths, strict=True))
             ).rstrip()
@@ -49,13 +41,27 @@ def _lines(table: Table, width: int, most_rows: int) -> list[str]:
         ]
 
     lines = [*textwrap.wrap(_one_line(table.title), width), *laid_out(table.header)]
-    lines.append(_GAP.join("-" * size for size in widths))
+    lines.append(gap.join("-" * size for size in widths))
     for section, group in itertools.groupby(shown, key=lambda pair: pair[0]):
         lines += textwrap.wrap(f"[{_one_line(section)}]" if section else "", width)
         lines += [line for _, row in group for line in laid_out(row)]
     if len(listed) > most_rows:
         lines.append(f"... and {len(listed) - most_rows:,} more rows")
     return lines + textwrap.wrap(_one_line(" ".join(table.notes)), width)
+
+
+def _fitted(table: Table, rows: list[list[str]], width: int) -> tuple[list[int], str]:
+    """The columns' widths and the gap between them. Headers wrap first, then text, then numbers."""
+    words = [max(name.split(), key=len, default="") for name in table.header]
+    for header, gap in ((table.header, "  "), (words, "  "), (words, " ")):
+        widths = [max(1, *map(len, column)) for column in zip(header, *rows, strict=True)]
+        excess = sum(widths) + len(gap) * (len(widths) - 1) - width
+        if excess <= 0:
+            break
+    for _ in range(excess):
+        widest = max(range(len(widths)), key=lambda i: widths[i] + 6 * (i < table.text_columns))
+        widths[widest] -= widths[widest] > _NARROWEST
+    return widths, gap
 
 
 def markdown(tables: list[Table]) -> str:

@@ -21,7 +21,7 @@ from dpbandit.experiments.views import FigureSpec
 
 _REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "zorder": 2}
 _REFERENCE_DASHES = ["-.", ":", "--"]
-_LEGEND_LETTERS_AN_INCH = 14
+_LEGEND_LETTERS_AN_INCH = 16
 _MOST_MARKERS = 15
 
 
@@ -55,7 +55,7 @@ def draw(results: Results, spec: FigureSpec) -> Figure:
     axis = XAxis(spec, layout, lines)
     columns = _columns(panels)
     rows = math.ceil(len(panels) / columns)
-    width, height = (6.4, 4.0) if len(panels) == 1 else (max(6.4, 3.5 * columns), 2.9 * rows + 0.3)
+    width, height = (7.0, 4.2) if len(panels) == 1 else (max(7.0, 3.5 * columns), 2.9 * rows + 0.3)
     with mpl.rc_context(looks.theme()):
         figure = ResultsFigure(layout="constrained")
         for index, panel in enumerate(panels):
@@ -138,8 +138,7 @@ def _add_legend(
         entries[f"reference slope {name}"] = _REFERENCE | {"linestyle": dashes}
     letters = int(width * _LEGEND_LETTERS_AN_INCH)
     labels = [textwrap.fill(label, letters - 8) for label in entries]
-    longest = max(map(len, labels), default=0)
-    columns = max(1, min(letters // (longest + 7), len(labels)))
+    columns = _legend_columns([len(label) + 8 for label in labels], letters)
     caption = textwrap.fill(caption, letters)
     legend = figure.legend(
         [Line2D([], [], **look) for look in entries.values()],
@@ -157,6 +156,15 @@ def _add_legend(
     for entry, label in zip(legend.get_texts(), labels, strict=True):
         entry.set(text=label, **AS_TYPED)
     return math.ceil(len(labels) / columns) + 1 + caption.count("\n")
+
+
+def _legend_columns(lengths: list[int], letters: int) -> int:
+    """The fewest columns that give the fewest rows within the width."""
+    for rows in range(1, len(lengths)):
+        columns = np.array_split(lengths, math.ceil(len(lengths) / rows))
+        if sum(column.max() for column in columns) <= letters:
+            return len(columns)
+    return 1
 
 
 def _caption(results: Results, layout: Layout) -> str:

@@ -23,6 +23,7 @@ class XAxis:
     def __init__(self, spec: FigureSpec, layout: Layout, lines: list[Line]) -> None:
         self.swept = spec.x == layout.along
         self.log = "x" in (spec.log or "")
+        self._most_ticks = 5 if len(layout.panels) > 1 else 7
         self.stands: dict[Any, float] = {}
         if not self.swept:
             return
@@ -55,7 +56,7 @@ class XAxis:
             axes.set_xticks(list(self.stands.values()), labels, **AS_TYPED)
             axes.xaxis.set_minor_locator(ticker.NullLocator())
         else:
-            _plain_ticks(axes.xaxis, most=5)
+            _plain_ticks(axes.xaxis, most=self._most_ticks)
 
 
 def mark_y(axes: Axes, means: Floats, *, log: bool) -> None:
