@@ -43,6 +43,7 @@ def locate(pairings: list[Pairing], mentioned: set[str]) -> Places:
     of_setting.sort(key=lambda key: key not in ("setting", "environment"))
     of_agent = swept(choices)
     of_agent += [key for key in _varying(p.row_options for p in pairings) if key not in of_agent]
+    of_agent = [key for key in of_agent if not _mirrors(key, settings, choices)]
     names = {key: f"agent_{key}" if key in {*of_setting, *_RESERVED} else key for key in of_agent}
     taken = (_RESERVED | set(BUDGET)) - {"setting", "environment"}
     columns = {key: f"environment_{key}" if key in taken else key for key in of_setting}
@@ -65,6 +66,12 @@ def locate(pairings: list[Pairing], mentioned: set[str]) -> Places:
         places.append({key: fields.scalar(value) for key, value in place.items()})
     shared = [*columns.values(), *(names[key] for key in common)]
     return Places([*columns.values(), *names.values()], shared, places)
+
+
+def _mirrors(key: str, settings: list[Options], choices: list[Options]) -> bool:
+    """Whether every agent's option equals the environment's of that name, so one column serves."""
+    pairs = [(one.get(key), other.get(key)) for one, other in zip(settings, choices, strict=True)]
+    return all(a is not None and fields.scalar(a) == fields.scalar(b) for a, b in pairs)
 
 
 def _common(pairing: Pairing) -> Options:
