@@ -63,8 +63,10 @@ class DPHDB(CompiledAgent):
     Args:
         epsilon, delta: The budget.
         p: The parameters lie in the lp ball of the problem's radius.
-        forced_pulls: Opening pulls of each arm, or "paper" for ln(dT) ln(T) / epsilon^2.
-        margin: The h of the paper: an arm stays in play within h / 2 of the best.
+        forced_pulls: Opening pulls of each arm, or "paper" for ln(dT) ln(T) / epsilon^2. An
+            epsilon above 1 counts as 1 here, since sampling error does not fall with it.
+        margin: The h of the paper: an arm stays in play within h / 2 of the best. By default h
+            is the bound on a prediction, which is 1 in the paper's setting.
         mechanism, clip, step, temperature, context_norm: See `optim.StreamingFrankWolfe`.
     """
 
@@ -80,7 +82,7 @@ class DPHDB(CompiledAgent):
         delta: float | str | None = None,
         p: float | str = 1.0,
         forced_pulls: int | str = "paper",
-        margin: float = 1.0,
+        margin: float | None = None,
         mechanism: str = "paper",
         clip: float | str = "worst-case",
         step: float = 1.0,
@@ -90,9 +92,11 @@ class DPHDB(CompiledAgent):
         super().__init__(problem, seed=seed)
         budget = Budget.over(problem.horizon, epsilon, delta)
         pulls = _forced_pulls(forced_pulls, problem, budget.epsilon)
+        bounds = Bounds.of(problem, p, context_norm)
+        margin = problem.radius * bounds.features if margin is None else margin
         margin = checks.number("margin", margin, least=0, infinite=True)
         method = Method(
-            Bounds.of(problem, p, context_norm),
+            bounds,
             budget,
             seed,
             mechanism=mechanism,
@@ -122,4 +126,4 @@ def _forced_pulls(pulls: int | str, problem: Problem, epsilon: float) -> int:
         return checks.integer("forced_pulls", pulls)
     checks.choice("forced_pulls", pulls, ("paper",))
     logs = math.log(problem.dim * problem.horizon) * math.log(problem.horizon)
-    return math.ceil(logs / epsilon / epsilon)
+    return math.ceil(logs / min(epsilon, 1) ** 2)

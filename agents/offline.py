@@ -55,7 +55,7 @@ class Offline(CompiledAgent):
         epsilon: float = 1.0,
         delta: float | str | None = None,
         p: float | str = 2.0,
-        clip: float | str = "tight",
+        clip: float | str = "auto",
         context_norm: float | None = None,
         settings: dict[str, Any] | None = None,
     ) -> None:

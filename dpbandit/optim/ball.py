@@ -122,7 +122,7 @@ def ball_project(ball: Ball, point: Floats) -> None:
     if ball.q == 1:
         for j in range(point.size):
             point[j] = min(max(point[j], -ball.radius), ball.radius)
-    elif ball.p == 1:
+    elif ball.p < 1 + 1e-7:  # closer to 1, the general equation loses its digits
         _soft_threshold(point, ball.radius)
     elif ball.p != 2:
         _solve_multiplier(ball, point)

@@ -27,7 +27,7 @@ class BatchOptimizer:
         samples: How many samples `fit` will get. The number is public.
         p, radius, epsilon, delta, link, seed, context_bound, reward_bound, context_norm: As for
             `StreamingFrankWolfe`.
-        clip: The bound enforced on each gradient: a number, "tight" or "worst-case".
+        clip: The bound enforced on each gradient: a number, or a name as for that optimizer.
 
     Attributes:
         estimate: Zero, and after `fit` its result.
@@ -51,7 +51,7 @@ class BatchOptimizer:
         context_bound: float = 1.0,
         reward_bound: float = 1.0,
         context_norm: float | None = None,
-        clip: float | str = "tight",
+        clip: float | str = "auto",
     ) -> None:
         self.samples = checks.integer("samples", samples, least=1)
         self.problem = Problem(
@@ -100,7 +100,7 @@ class BatchOptimizer:
 
     def _gradient_size(self, mean: BatchMean, batch: int, order: float) -> float:
         """The rough norm of a noisy mean gradient, which a step size is divided by."""
-        signal = min(mean.clip, self.bounds.residual * self.bounds.feature_norm(2))
+        signal = self.bounds.typical(mean.clip, 2.0)
         return math.hypot(signal, mean.scale / batch * self.problem.dim ** (1 / order))
 
 

@@ -10,6 +10,7 @@ from dpbandit.optim.ball import Ball
 from dpbandit.privacy.generalized import norm_ratio
 from dpbandit.problem import LINKS, Problem
 
+CLIPS = ("auto", "tight", "wide", "worst-case")
 # The tight clip on a residual, over the reward bound. For least squares it keeps only the sign.
 _TIGHT = {"identity": 0.0005, "logistic": 0.13, "poisson": 0.01}
 
@@ -39,10 +40,19 @@ class Bounds(NamedTuple):
         """What the option `clip` means in a mechanism's norm, for vectors up to `worst` in lq."""
         if not isinstance(clip, str) or clip == "inf":
             return checks.number("clip", clip, above=0, infinite=True)
-        problem = self.problem
-        if checks.choice("clip", clip, ("worst-case", "tight")) == "tight":
-            return _TIGHT[problem.link] * problem.reward_bound * self.feature_norm(order)
-        return worst * norm_ratio(order, self.ball.q, problem.dim)
+        link = self.problem.link
+        if checks.choice("clip", clip, CLIPS) == "worst-case":
+            return worst * norm_ratio(order, self.ball.q, self.problem.dim)
+        tight = clip == "tight" or (clip == "auto" and link == "identity")
+        return (_TIGHT[link] if tight else 1.0) * self._wide_clip(order)
+
+    def typical(self, clip: float, order: float) -> float:
+        """A guess at a clipped gradient's norm, which step sizes are tuned against."""
+        return min(clip, 0.05 * self._wide_clip(order))
+
+    def _wide_clip(self, order: float) -> float:
+        """The gradient of a residual as large as the reward bound."""
+        return self.problem.reward_bound * self.feature_norm(order)
 
     @property
     def residual(self) -> float:

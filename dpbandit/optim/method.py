@@ -10,7 +10,6 @@ from dpbandit.optim.bounds import Bounds
 from dpbandit.optim.oracle import EXACT, NOISY_VERTEX, SMOOTHED, Oracle, Smoothing
 from dpbandit.optim.recursion import Recursion
 from dpbandit.privacy import Budget, Privacy, RunningSum, VertexChoice
-from dpbandit.privacy.clipping import LARGEST_CLIP
 from dpbandit.privacy.generalized import noise_order
 from dpbandit.problem import LINKS
 from dpbandit.seeding import Seed, generator
@@ -64,7 +63,7 @@ class Method:
                 lag=lag if kind == SMOOTHED and mechanism == "blt" else 1.0,
             )
             if kind == SMOOTHED:
-                smoothing = _smoothing(self.noise, ball.p, lag, temperature)
+                smoothing = _smoothing(self.noise, bounds, lag, temperature)
 
         oracle = Oracle(kind, ball, self.noise.sums, smoothing, np.zeros(dim))
         link = LINKS.index(problem.link)
@@ -85,11 +84,10 @@ def _checked_mechanism(mechanism: str, p: float) -> str:
     return mechanism
 
 
-def _smoothing(noise: RunningSum, p: float, lag: float, temperature: float) -> Smoothing:
+def _smoothing(noise: RunningSum, bounds: Bounds, lag: float, temperature: float) -> Smoothing:
     """Constants tuned on one family of problems. They affect accuracy alone."""
-    (models, dim), sums = noise.shape, noise.sums
-    if sums.clip == LARGEST_CLIP:
-        raise InputError(f"temperature = {temperature:g} needs a finite clip; 0 needs none")
+    (models, dim), sums, p = noise.shape, noise.sums, bounds.ball.p
+    increment = bounds.typical(sums.clip, sums.order)
     entry = dim ** (-2 / sums.order)  # the square of an entry of a flat vector of norm 1
     if noise.mechanism == "blt":
         variance = 0.75 * sums.scale**2 / lag
@@ -99,7 +97,7 @@ def _smoothing(noise: RunningSum, p: float, lag: float, temperature: float) -> S
         averages=np.zeros(noise.shape),
         rate=1 / (2.5 * lag),
         variance=variance,
-        growth=sums.clip**2 * entry / models,
+        growth=increment**2 * entry / models**3,  # more would starve a rarely played arm
         threshold=0.65 * math.sqrt(2 * math.log(dim)) if p < 2 else 0.0,
         temperature=max(temperature, 1e-12) * 8 * 5 ** (1 / p),
     )

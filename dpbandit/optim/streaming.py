@@ -11,7 +11,7 @@ from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
 from dpbandit.jit import bind, kernel
-from dpbandit.optim.bounds import Bounds
+from dpbandit.optim.bounds import CLIPS, Bounds
 from dpbandit.optim.method import Method
 from dpbandit.optim.recursion import Recursion, advance, advance_glm
 from dpbandit.optim.samples import checked_samples, require_room
@@ -38,9 +38,10 @@ class StreamingFrankWolfe:
         context_norm: A bound on a feature row's dual norm, if one is known.
         mechanism: "laplace" (a noisy vertex; p = 1 only), "tree" or "blt" (a noisy running sum),
             or "paper", which is "laplace" at p = 1 and else "tree".
-        clip: The bound enforced on each increment, in the mechanism's norm: a number,
-            "worst-case" (L + 2 beta radius, which never binds within the bounds) or "tight"
-            (which nearly always does). With your own gradient these are 1 + 2 radius and 1.
+        clip: The bound enforced on each increment, in the mechanism's norm. It is a number, or
+            "worst-case" (L + 2 beta radius), "wide" (residuals up to the reward bound pass),
+            "tight" (it nearly always binds) or "auto" (tight for least squares, else wide). With
+            your own gradient, "worst-case" is 1 + 2 radius and the others are 1.
         step: The a in the step size a / (t + a).
         temperature: 0 for the exact argmin, 1 for the tuned smoothing, more for a steadier and
             slower one. It has no effect on a noisy vertex.
@@ -81,8 +82,8 @@ class StreamingFrankWolfe:
         )
         if gradient is not None and not callable(gradient):
             raise InputError(f"gradient = {checks.shown(gradient)} must be a function")
-        if gradient is not None and isinstance(clip, str):
-            clip = {"worst-case": 1 + 2 * problem.radius, "tight": 1.0}.get(clip, clip)
+        if gradient is not None and isinstance(clip, str) and clip in CLIPS:
+            clip = 1 + 2 * problem.radius if clip == "worst-case" else 1.0
         self._method = Method(
             Bounds.of(problem, p, context_norm),
             Budget.over(problem.horizon, epsilon, delta),
@@ -156,7 +157,7 @@ class StreamingFrankWolfe:
 
 
 class SmoothedFrankWolfe(StreamingFrankWolfe):
-    """The same recursion with a BLT sum, a tight clip and a smoothed argmin: far more accurate.
+    """The same recursion with a BLT sum, a smaller clip and a smoothed argmin: far more accurate.
 
     It takes the options of `StreamingFrankWolfe`, with other defaults for these four.
     """
@@ -167,7 +168,7 @@ class SmoothedFrankWolfe(StreamingFrankWolfe):
         horizon: int,
         *,
         mechanism: str = "blt",
-        clip: float | str = "tight",
+        clip: float | str = "auto",
         step: float = 5.0,
         temperature: float = 1.0,
         **options: Any,
