@@ -4,7 +4,7 @@ import math
 from typing import Any, ClassVar
 
 from dpbandit import checks
-from dpbandit.optim.ball import Ball
+from dpbandit.arrays import Floats
 from dpbandit.privacy import Budget, Charge
 from dpbandit.privacy.gradients import NoisyGradient, NoisyVertex
 from dpbandit.problem import Problem
@@ -25,18 +25,20 @@ class BatchFW(BatchPrivate):
     Args:
         p: The ball's exponent. With 1 a step chooses a noisy vertex; else it noises the gradient.
         clip: The bound on a user's gradient, relative to a typical one: on each entry if p = 1
-            (default 0.45), else on its l2 norm (default 0.2).
-        steps: An epoch of n units takes steps * n^(2/3) steps (default 0.6 if p = 1, else 0.25).
+            (default 0.55), else on its l2 norm (default 0.17).
+        steps: An epoch of n units takes steps * n^(2/3) steps (default 0.55 if p = 1, else 0.17).
         first: The first epoch's length, in units of models * ln(2d) * sqrt(1 / rho + 0.1).
-            For p > 1, sqrt(d) stands in place of ln(2d).
+            For p > 1, sqrt(d) / 2 stands in place of ln(2d).
         growth: The ratio of an epoch's length to the last one's.
         intercept_share: The part of the budget that fits an intercept for each arm.
+        search_share: The part of a step's budget that searches for its length.
     """
 
     grid: ClassVar[dict[str, list[Any]]] = {
-        "clip": [0.2, 0.45, 1],
-        "steps": [0.25, 0.6, 1.2],
+        "clip": [0.17, 0.55],
+        "steps": [0.17, 0.55, 1.2],
         "intercept_share": [0, 0.1],
+        "search_share": [0, 0.1],
     }
 
     def __init__(
@@ -49,49 +51,48 @@ class BatchFW(BatchPrivate):
         p: float | str = 1.0,
         clip: float | None = None,
         steps: float | None = None,
-        first: float = 12.0,
-        growth: float = 2.0,
+        first: float = 13.0,
+        growth: float = 1.6,
         intercept_share: float = 0.1,
+        search_share: float = 0.1,
     ) -> None:
-        ball, dim = Ball.of(p, problem.radius), problem.dim
+        p, dim = checks.number("p", p, least=1, infinite=True), problem.dim
         super().__init__(
             problem,
             Budget.over(problem.horizon, epsilon, delta),
             seed=seed,
-            difficulty=math.log(2 * dim) if ball.p == 1 else math.sqrt(dim),
+            p=p,
+            difficulty=math.log(2 * dim) if p == 1 else math.sqrt(dim) / 2,
             first=first,
             growth=growth,
             intercept_share=intercept_share,
-            gaussian=ball.p > 1,
+            search_share=search_share,
         )
         if clip is None:
-            clip = 0.45 if ball.p == 1 else 0.2
+            clip = 0.55 if p == 1 else 0.17
         if steps is None:
-            steps = 0.6 if ball.p == 1 else 0.25
-        self._ball = ball
+            steps = 0.55 if p == 1 else 0.17
         self._steps = checks.number("steps", steps, above=0, most=1e6)
         self._taken = _HEAD_START
         clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
         clip *= self.scales.residual * self.scales.feature
         self._oracle = (
             NoisyVertex(self.link, clip, self.rng)
-            if ball.p == 1
+            if p == 1
             else NoisyGradient(self.link, clip * math.sqrt(dim), self.rng)
         )
         self.account()
 
-    def descend(self, samples: Samples) -> None:
-        weights, offsets, ball = self.state.weights, self.state.offsets, self._ball
-        steps = self._steps_for(len(samples.arms))
-        for _ in range(steps):
-            answer = self._oracle(samples, weights, offsets, self.rho / steps)
-            vertices = ball.radius * answer if ball.p == 1 else ball.argmin(answer)
-            weights += 2 / (self._taken + 2) * (vertices - weights)
-            self._taken += 1
+    def steps(self, users: int) -> int:
+        return min(math.ceil(self._steps * math.pow(users / self.unit, 2 / 3)), _MOST_STEPS)
 
-    def charges(self, epoch: range) -> list[Charge]:
-        steps = self._steps_for(len(epoch))
-        return self._oracle.charges(self.rho / steps, epoch, steps)
+    def propose(self, samples: Samples, rho: float) -> Floats:
+        weights, ball = self.state.weights, self.ball
+        answer = self._oracle(samples, weights, self.state.offsets, rho)
+        vertices = ball.radius * answer if ball.p == 1 else ball.argmin(answer)
+        size = 2 / (self._taken + 2)
+        self._taken += 1
+        return size * (vertices - weights)
 
-    def _steps_for(self, users: int) -> int:
-        return min(math.ceil(self._steps * (users / self.unit) ** (2 / 3)), _MOST_STEPS)
+    def charges(self, rho: float, epoch: range) -> list[Charge]:
+        return self._oracle.charges(rho, epoch)

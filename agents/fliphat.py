@@ -4,7 +4,7 @@ import math
 from typing import Any, ClassVar
 
 from dpbandit import checks
-from dpbandit.optim.ball import Ball
+from dpbandit.arrays import Floats
 from dpbandit.privacy import Budget, Charge
 from dpbandit.privacy.gradients import Peeling
 from dpbandit.problem import Problem
@@ -13,7 +13,7 @@ from dpbandit.seeding import Seed
 
 from .batch_private import BatchPrivate
 
-_SUPPORT_SHARE = 0.7  # of the weights' budget; the rest releases the kept values
+_SUPPORT_SHARE = 0.7  # of a proposal's budget; the rest releases the kept values
 _STEP_DECAY = 0.3  # later epochs start nearer the answer, and take shorter steps
 
 
@@ -30,12 +30,13 @@ class Fliphat(BatchPrivate):
         first: The first epoch's length, in units of models * ln(2d) * sqrt(1 / rho + 0.1).
         growth: The ratio of an epoch's length to the last one's.
         intercept_share: The part of the budget that fits an intercept for each arm.
+        search_share: The part of a step's budget that searches for its length.
     """
 
     grid: ClassVar[dict[str, list[Any]]] = {
         "sparsity": [3, 6, 12],
-        "step": [0.2, 0.6, 1.4],
-        "intercept_share": [0, 0.12],
+        "step": [0.2, 0.6, 1.6],
+        "intercept_share": [0, 0.1],
     }
 
     def __init__(
@@ -46,21 +47,24 @@ class Fliphat(BatchPrivate):
         epsilon: float = 1.0,
         delta: float | str | None = None,
         sparsity: int = 6,
-        clip: float = 0.6,
-        step: float = 1.4,
+        clip: float = 0.5,
+        step: float = 1.6,
         steps: int = 1,
-        first: float = 15.0,
-        growth: float = 1.3,
-        intercept_share: float = 0.12,
+        first: float = 14.0,
+        growth: float = 1.25,
+        intercept_share: float = 0.1,
+        search_share: float = 0.1,
     ) -> None:
         super().__init__(
             problem,
             Budget.over(problem.horizon, epsilon, delta),
             seed=seed,
+            p=1,
             difficulty=math.log(2 * problem.dim),
             first=first,
             growth=growth,
             intercept_share=intercept_share,
+            search_share=search_share,
         )
         picks = min(checks.integer("sparsity", sparsity, least=1), problem.dim)
         scales = self.scales
@@ -69,16 +73,17 @@ class Fliphat(BatchPrivate):
         self._peeling = Peeling(self.link, clip, self.rng, picks, _SUPPORT_SHARE)
         step = checks.number("step", step, above=0, least=1e-12, most=1e12)
         self._step = step * problem.models / (scales.slope * scales.feature**2)
-        self._steps = checks.integer("steps", steps, least=1, most=10_000)
-        self._ball = Ball.of(1, problem.radius)
+        self._steps = checks.integer("steps", steps, least=1, most=1000)
         self.account()
 
-    def descend(self, samples: Samples) -> None:
-        weights, offsets, users = self.state.weights, self.state.offsets, len(samples.arms)
-        rho = self.rho / self._steps
-        step = self._step / users * (self.schedule.first / users) ** _STEP_DECAY
-        for _ in range(self._steps):
-            weights[:] = self._ball.project(self._peeling(samples, weights, offsets, rho, step))
+    def steps(self, users: int) -> int:
+        return self._steps
 
-    def charges(self, epoch: range) -> list[Charge]:
-        return self._peeling.charges(self.rho / self._steps, epoch, self._steps)
+    def propose(self, samples: Samples, rho: float) -> Floats:
+        weights, users = self.state.weights, len(samples.arms)
+        step = self._step / users * (self.schedule.first / users) ** _STEP_DECAY
+        sparse = self._peeling(samples, weights, self.state.offsets, rho, step)
+        return self.ball.project(sparse) - weights
+
+    def charges(self, rho: float, epoch: range) -> list[Charge]:
+        return self._peeling.charges(rho, epoch)

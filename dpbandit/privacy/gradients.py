@@ -25,28 +25,21 @@ class _Mechanism:
         self.link, self.rng = link, rng
         self.clip = checks.number("clip", clip, above=0, least=1e-150, most=1e150)
 
-    def _choice(self, name: str, picks: int, rho: float, rounds: range, calls: int) -> Charge:
+    def _choice(self, name: str, picks: int, rho: float, rounds: range) -> Charge:
         """Scores that one user moves by at most 2 clip either way, so within 4 clip."""
         span = 4 * self.clip
-        scale, uses = gumbel_scale(span, picks, rho), picks * calls
+        scale = gumbel_scale(span, picks, rho)
         return Charge(
-            name=name, noise="gumbel", sensitivity=span, scale=scale, rounds=rounds, uses=uses
+            name=name, noise="gumbel", sensitivity=span, scale=scale, rounds=rounds, uses=picks
         )
 
     def _choose(self, scores: Floats, picks: int, rho: float) -> Ints:
         return gumbel_top(scores, picks, gumbel_scale(4 * self.clip, picks, rho), self.rng)
 
-    def _release(self, name: str, norm: float, rho: float, rounds: range, calls: int) -> Charge:
+    def _release(self, name: str, norm: float, rho: float, rounds: range) -> Charge:
         """A sum of terms whose l2 norm is at most `norm`."""
         scale = _deviation(norm, rho)
-        return Charge(
-            name=name,
-            noise="gaussian",
-            sensitivity=2 * norm,
-            scale=scale,
-            rounds=rounds,
-            uses=calls,
-        )
+        return Charge(name=name, noise="gaussian", sensitivity=2 * norm, scale=scale, rounds=rounds)
 
     def _perturb(self, sums: Floats, norm: float, rho: float) -> Floats:
         return sums + _deviation(norm, rho) * self.rng.standard_normal(sums.shape)
@@ -59,8 +52,8 @@ class NoisyGradient(_Mechanism):
         sums = _summed(batch, weights, offsets, self.link, self.clip, False)
         return self._perturb(sums, self.clip, rho)
 
-    def charges(self, rho: float, rounds: range, calls: int) -> list[Charge]:
-        return [self._release("gradient", self.clip, rho, rounds, calls)]
+    def charges(self, rho: float, rounds: range) -> list[Charge]:
+        return [self._release("gradient", self.clip, rho, rounds)]
 
 
 class NoisyVertex(_Mechanism):
@@ -73,8 +66,8 @@ class NoisyVertex(_Mechanism):
         np.put_along_axis(vertices, places, 1 - 2 * negative, axis=1)
         return vertices
 
-    def charges(self, rho: float, rounds: range, calls: int) -> list[Charge]:
-        return [self._choice("vertex", 1, rho, rounds, calls)]
+    def charges(self, rho: float, rounds: range) -> list[Charge]:
+        return [self._choice("vertex", 1, rho, rounds)]
 
 
 class Peeling(_Mechanism):
@@ -104,19 +97,20 @@ class Peeling(_Mechanism):
         np.put_along_axis(sparse, places, step * values, axis=1)
         return sparse
 
-    def charges(self, rho: float, rounds: range, calls: int) -> list[Charge]:
+    def charges(self, rho: float, rounds: range) -> list[Charge]:
         return [
-            self._choice("support", self.picks, self.share * rho, rounds, calls),
-            self._release("kept weights", self._norm, (1 - self.share) * rho, rounds, calls),
+            self._choice("support", self.picks, self.share * rho, rounds),
+            self._release("kept weights", self._norm, (1 - self.share) * rho, rounds),
         ]
 
 
-class NoisyOffsets(_Mechanism):
-    """For each arm, a move of its offset toward where its clipped residuals sum to zero.
+class LineSearch(_Mechanism):
+    """For each row, how far to move along a released direction: to where the loss stops falling.
 
-    The candidates are the gaps between increasing `edges`. A gap scores 0 if the sum changes sign
-    inside it, and otherwise minus the sum's size at the nearer edge. `prior` is each gap's
-    logarithmic weight in the exponential mechanism.
+    A user's term is the clipped residual, signed by the way that the move changes the prediction.
+    The candidates are the gaps between increasing `edges`. A gap scores 0 if the terms' sum
+    changes sign inside it, and otherwise minus the sum's size at the nearer edge. `prior` is each
+    gap's logarithmic weight in the exponential mechanism.
     """
 
     def __init__(
@@ -125,16 +119,20 @@ class NoisyOffsets(_Mechanism):
         super().__init__(link, clip, rng)
         self.edges, self.prior = edges, prior
 
-    def __call__(self, batch: Samples, weights: Floats, offsets: Floats, rho: float) -> Floats:
-        sums = _residual_sums(batch, weights, offsets, self.link, self.clip, self.edges)
+    def __call__(
+        self, batch: Samples, weights: Floats, offsets: Floats, rho: float, direction: Floats | None
+    ) -> Floats:
+        """A length for each row of `direction`, or without one, a move of each arm's offset."""
+        along = weights[:0] if direction is None else direction
+        sums = _slopes(batch, weights, offsets, self.link, self.clip, self.edges, along)
         scores = -np.maximum(np.maximum(sums[:, :-1], -sums[:, 1:]), 0)
         # Without noise, the prior still settles ties, as for an arm that was never played.
         scores += self.prior * (gumbel_scale(4 * self.clip, 1, rho) + 1e-6 * self.clip)
         gaps = self._choose(scores, 1, rho)[:, 0]
         return (self.edges[gaps] + self.edges[gaps + 1]) / 2
 
-    def charges(self, rho: float, rounds: range, calls: int) -> list[Charge]:
-        return [self._choice("offsets", 1, rho, rounds, calls)]
+    def charges(self, name: str, rho: float, rounds: range) -> list[Charge]:
+        return [self._choice(name, 1, rho, rounds)]
 
 
 def _deviation(norm: float, rho: float) -> float:
@@ -165,13 +163,21 @@ def _summed(
 
 
 @kernel
-def _residual_sums(
-    batch: Samples, weights: Floats, offsets: Floats, link: int, clip: float, moves: Floats
+def _slopes(
+    batch: Samples,
+    weights: Floats,
+    offsets: Floats,
+    link: int,
+    clip: float,
+    lengths: Floats,
+    direction: Floats,
 ) -> Floats:
-    sums = np.zeros((offsets.size, moves.size))
+    sums = np.zeros((len(direction) or offsets.size, lengths.size))
     for i in range(len(batch.arms)):
-        prediction, total = _prediction(batch, i, weights, offsets), sums[batch.arms[i]]
-        reward = batch.rewards[i]
-        for k in range(moves.size):
-            total[k] += clamp(links.mean(link, prediction + moves[k]) - reward, clip)
+        row, reward = own(batch.arms[i], len(sums)), batch.rewards[i]
+        rate = dot(direction[row], batch.rows[i]) if len(direction) else 1.0
+        prediction, total = _prediction(batch, i, weights, offsets), sums[row]
+        for k in range(lengths.size):
+            residual = links.mean(link, prediction + lengths[k] * rate) - reward
+            total[k] += clamp(np.sign(rate) * residual, clip)
     return sums

@@ -129,7 +129,7 @@ def test_smallest_problems(name, horizon, facts):
     [
         *((name, {}) for name in PRIVATE),
         ("batch-fw", {"p": 2}),
-        ("batch-fw", {"p": 2, "intercept_share": 0}),
+        ("batch-fw", {"p": 2, "intercept_share": 0, "search_share": 0}),
         ("fliphat", {"steps": 3}),
         ("dp-ucb", PAPER_UCB),
     ],
@@ -156,6 +156,17 @@ def test_every_point_of_the_grid_builds(name):
 def test_a_problem_too_large_is_refused_at_once(name):
     with pytest.raises(TooLargeError, match="GB"):
         build(name, dim=1_000_000, horizon=100_000_000)
+
+
+@pytest.mark.parametrize("name", ["batch-fw", "fliphat"])
+def test_a_loose_radius_and_correlated_features_do_not_make_steps_overshoot(play, name):
+    setting = {"dim": 60, "signed": True, "correlation": 0.8, "correlation_shape": "equal"}
+    options = {"p": 2} if name == "batch-fw" else {}
+    regret, uniform = np.sum(
+        [play(name, "Linear", setting, seed, epsilon=4, radius=300, **options) for seed in (0, 1)],
+        axis=0,
+    )
+    assert regret < 0.4 * uniform
 
 
 def test_forced_pulls_recur_as_the_rounds_double():
