@@ -22,10 +22,11 @@ def checked_clip(clip: float, budget: Budget) -> float:
 def add_clipped(total: Floats, vector: Floats, weight: float, bound: float, order: float) -> None:
     """Add `weight * vector` to `total`, shrunk if its norm of that order exceeds `bound`.
 
-    An input that has overflowed or is not a number adds nothing.
+    An input that has overflowed or is not a number adds nothing. Nor does one so long that the
+    shrinking factor would be subnormal, where rounding could double it.
     """
     length = norm(vector, order)
-    if not 1e-280 < length < 1e280 or math.isnan(weight):
+    if not 1e-280 < length < min(1e280, 1e300 * bound) or math.isnan(weight):
         return
     factor = math.copysign(min(abs(weight), bound / length), weight)
     if math.isfinite(factor):
