@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_BOUND: dict[object, Any] = {}
 
 
 def source_digest() -> str:
@@ -85,4 +87,18 @@ def inlined(function: Function) -> Function:
 
 def bind(compiled: Function, *example: object) -> Function:
     """A kernel without its per-call type lookup. Later arguments must have the example's types."""
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))
+    key = compiled, _shape_of(example)
+    if key not in _BOUND:  # Numba needs longer to type a state than a short run takes
+        _BOUND[key] = cast(Any, compiled).compile(tuple(map(numba.typeof, example)))
+    return cast(Function, _BOUND[key])
+
+
+def _shape_of(value: object) -> object:
+    """A quick key that differs wherever Numba's types do."""
+    if isinstance(value, tuple):
+        return type(value), *map(_shape_of, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+        return type(value)
+    return numba.typeof(value)
