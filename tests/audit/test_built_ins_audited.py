@@ -8,11 +8,7 @@ import dpbandit
 from dpbandit.checks import option_names
 from dpbandit.registry import agent_class, registered_agents
 
-PRIVATE = [
-    name
-    for name in registered_agents()
-    if name != "dp-cfw" and "epsilon" in option_names(agent_class(name))
-]
+PRIVATE = [name for name in registered_agents() if "epsilon" in option_names(agent_class(name))]
 CASES = [(name, {"epsilon": 1, "layout": "per-arm"}) for name in PRIVATE]
 CASES += [("dp-hdb", {"epsilon": 0.5, "layout": "shared", "p": 1.5})]
 

@@ -25,7 +25,7 @@ DELTA = 1e-5
 class Release(NamedTuple):
     time: int
     exact: np.ndarray
-    scale: np.ndarray | float
+    scale: float
     picks: int  # 0 for Gaussian noise
     output: np.ndarray
 
@@ -94,20 +94,20 @@ def extreme_users(problem):
     yield np.full(shape, 1e308), 1, -1e308
 
 
-def cost(versions):
-    """The most that any two users' versions of one release differ, in units of its noise."""
-    first = versions[0]
-    assert all(np.array_equal(other.scale, first.scale) for other in versions)
-    assert all(np.array_equal(np.isinf(other.exact), np.isinf(first.exact)) for other in versions)
-    worst = 0.0
-    for one, other in itertools.combinations(versions, 2):
-        if not np.array_equal(one.exact, other.exact):
-            change = np.ma.masked_invalid(one.exact) - np.ma.masked_invalid(other.exact)
-            change /= first.scale
-            worst = max(
-                worst, change.ptp(axis=-1).sum() if first.picks else math.hypot(*change.flat)
-            )
-    return worst
+def cost(one_log, other_log):
+    """What telling two users apart costs: the Gaussian releases' mu, and each pick's loss range."""
+    mus, ranges = [], []
+    for one, other in zip(one_log, other_log, strict=True):
+        assert (one.time, one.scale, one.picks) == (other.time, other.scale, other.picks)
+        if np.array_equal(one.exact, other.exact):
+            continue
+        np.testing.assert_array_equal(np.isfinite(one.exact), np.isfinite(other.exact))
+        change = (np.ma.masked_invalid(one.exact) - np.ma.masked_invalid(other.exact)) / one.scale
+        if one.picks:
+            ranges += [change.ptp(axis=-1).sum()] * one.picks
+        else:
+            mus.append(np.linalg.norm(change))
+    return math.hypot(*mus), ranges
 
 
 def measured_epsilons(monkeypatch, part, name, shared=False, dim=8, horizon=1500, **options):
@@ -121,20 +121,18 @@ def measured_epsilons(monkeypatch, part, name, shared=False, dim=8, horizon=1500
     tap.script, _, estimate = run()
     for place in sorted({0, *(release.time for release in tap.script)})[:-1][:5]:
         runs = [run(place, user) for user in extreme_users(problem)]
-        for log, arms, final in runs:  # with the releases fixed, nothing else may carry the user
-            assert [release.time for release in log] == [release.time for release in tap.script]
+        for _, arms, final in runs:  # with the releases fixed, nothing else may carry the user
             np.testing.assert_array_equal(arms, runs[0][1])
             np.testing.assert_array_equal(final, estimate)
-        mus, ranges = [], []
-        for versions in zip(*(log for log, _, _ in runs), strict=True):
-            if versions[0].picks:
-                ranges += [cost(versions)] * versions[0].picks
-            else:
-                mus.append(cost(versions))
-        yield attained_epsilon(math.hypot(*mus), ranges, DELTA)
+        costs = [cost(one[0], other[0]) for one, other in itertools.combinations(runs, 2)]
+        mu, ranges = max(costs, key=lambda cost: math.hypot(2 * cost[0], *cost[1]))
+        yield attained_epsilon(mu, ranges, DELTA)
 
 
 CASES = [
+    ("dp-cfw", {"dim": 30}),
+    ("dp-cfw", {"dim": 30, "shared": True}),
+    ("dp-cfw", {"p": 2}),
     ("batch-fw", {"p": 1}),
     ("batch-fw", {"p": 1.5, "shared": True}),
     ("batch-fw", {"p": 2, "intercept_share": 0}),
@@ -146,6 +144,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "options"), CASES, ids=str)
 def test_the_noise_added_pays_for_the_claim(monkeypatch, name, options):
     epsilons = list(measured_epsilons(monkeypatch, 1.0, name, epsilon=1, **options))
+    print(epsilons)
     assert 0.7 < max(epsilons) <= 1.002  # the reference accountant rounds losses to 0.001
 
 
@@ -153,3 +152,12 @@ def test_the_noise_added_pays_for_the_claim(monkeypatch, name, options):
 def test_a_planted_shortfall_shows(monkeypatch, name, options):
     epsilons = measured_epsilons(monkeypatch, 0.7, name, epsilon=1, **options)
     assert any(epsilon > 1.002 for epsilon in epsilons)
+
+
+def test_a_gumbel_choice_has_the_scale_that_it_is_given():
+    """The tap takes that scale on trust. Picks follow the softmax, without replacement."""
+    scores = np.tile([0.0, 3.0, 6.0], (100_000, 1))
+    first, second = selection.gumbel_top(scores, 2, 3.0, np.random.default_rng(0)).T
+    weights = np.exp([0, 1, 2])
+    np.testing.assert_allclose(np.bincount(first) / 1e5, weights / weights.sum(), atol=0.005)
+    assert np.mean(second[first == 2]) == pytest.approx(math.e / (1 + math.e), abs=0.005)

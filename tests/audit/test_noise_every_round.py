@@ -141,7 +141,7 @@ def test_gram_matrices(check, monkeypatch, options):
 
 
 def test_local_reports(check):
-    """Far enough along a user's gradient, reports are e^epsilon times likelier than opposite ones."""
+    """Reports far along a user's gradient are e^epsilon times likelier than opposite ones."""
     agent, components = build("ldp-sgd", 3, 2, horizon=60_000, epsilon=2), []
     for _ in range(60_000):
         agent.learn([1e9, 0, 0], 0, -1e30)
