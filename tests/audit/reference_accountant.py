@@ -22,7 +22,8 @@ def attained_epsilon(mu, ranges, delta):
     A choice between two options has a privacy loss of t or t - range. This is the exact epsilon
     for the worst t that is a common fraction of the ranges, so no valid accountant reports less.
     """
-    return max(_epsilon(max(mu, 1e-6), ranges, part, delta) for part in np.linspace(0.3, 0.9, 13))
+    parts = [*np.linspace(0.3, 0.9, 13), 0.95, 0.99]
+    return max(_epsilon(max(mu, 1e-6), ranges, part, delta) for part in parts)
 
 
 def _epsilon(mu, ranges, part, delta):

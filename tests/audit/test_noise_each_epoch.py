@@ -144,13 +144,12 @@ CASES = [
 @pytest.mark.parametrize(("name", "options"), CASES, ids=str)
 def test_the_noise_added_pays_for_the_claim(monkeypatch, name, options):
     epsilons = list(measured_epsilons(monkeypatch, 1.0, name, epsilon=1, **options))
-    print(epsilons)
-    assert 0.7 < max(epsilons) <= 1.002  # the reference accountant rounds losses to 0.001
+    assert 0.8 < max(epsilons) <= 1.002  # the reference accountant rounds losses to 0.001
 
 
 @pytest.mark.parametrize(("name", "options"), CASES, ids=str)
 def test_a_planted_shortfall_shows(monkeypatch, name, options):
-    epsilons = measured_epsilons(monkeypatch, 0.7, name, epsilon=1, **options)
+    epsilons = measured_epsilons(monkeypatch, 0.8, name, epsilon=1, **options)
     assert any(epsilon > 1.002 for epsilon in epsilons)
 
 
