@@ -38,7 +38,7 @@ class TableBandit(BanditEnv):
         public_rows: The slice's size. By default 5% of the rows, from 20 to 1,000 and at most a
             third, or none if everything is declared.
         horizon: Rounds. By default, and at most, the number of rows outside the slice.
-        link: The link that agents are told.
+        link: The link that agents are told. By default "logistic" for a label, else "identity".
         missing: The values that mark a gap, besides an empty cell.
         decimal: The decimal mark, "." or ",".
         encoding: A CSV file's encoding.
@@ -65,7 +65,7 @@ class TableBandit(BanditEnv):
         categorical: Sequence[str] | None = None,
         public_rows: int | None = None,
         horizon: int | None = None,
-        link: str = "identity",
+        link: str | None = None,
         missing: Sequence[Any] | None = None,
         decimal: str | None = None,
         encoding: str = "utf-8",
@@ -102,7 +102,7 @@ class TableBandit(BanditEnv):
             dim=dim,
             arms=len(self.arm_names),
             horizon=rounds,
-            link=link,
+            link=link or ("identity" if schema.rewards else "logistic"),
             reward_bound=bound,
             radius=10 * math.sqrt(dim) * bound,  # nothing is known of the weights: rarely binding
         )

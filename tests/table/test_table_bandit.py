@@ -27,7 +27,7 @@ def test_declared_table_is_encoded_as_by_hand(stream):
         frame, "arm", arms=["b", 1], ranges={"kg": [40, 140]}, categories={"sex": ["m", "f"]}
     )
     _, arms, contexts, rewards = stream(env)
-    assert arms == ("b", "1")
+    assert (arms, env.problem.link) == (("b", "1"), "logistic")
     assert env.feature_names == ("kg", "sex = m", "sex = f", "constant")
     assert sorted(zip(contexts, rewards, strict=True)) == [
         ([-1, 0, 1, 1], [0, 1]),
@@ -50,7 +50,7 @@ def test_one_shuffled_pass_plays_each_player_once(stream):
     frame = pd.DataFrame({"x": 1.0, "a": range(300), "b": -1})
     env = TableBandit(frame, rewards=["a", "b"])
     order = [row[0] for row in stream(env)[3]]
-    assert len(env.public_rows) == 20
+    assert (len(env.public_rows), env.problem.link) == (20, "identity")
     assert sorted([*order, *env.public_rows]) == list(range(300))
     assert abs(np.corrcoef(order, range(280))[0, 1]) < 0.2
     assert order != [row[0] for row in stream(env, seed=1)[3]]
