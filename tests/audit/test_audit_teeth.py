@@ -105,6 +105,12 @@ def test_the_score_uses_exact_binomial_limits():
     assert result == (pytest.approx(math.log((low - 0.01) / high)), 200, 30)
 
 
+def test_a_claim_beyond_the_audits_reach_is_flagged():
+    report = dpbandit.audit(NoisySums, leak="no clipping", epsilon=8, horizon=2, runs=400)
+    assert report.lower_bound == report.ceiling < 8
+    assert "cannot refute so large a claim" in str(report)
+
+
 def test_a_seed_fixes_the_result():
     one, other = (dpbandit.audit(NoisySums, horizon=2, runs=400, seed=5) for _ in range(2))
     assert one == other

@@ -75,17 +75,18 @@ def tamed(values: Floats) -> Floats:
 
 
 def score(event: Event, samples: Samples, delta: float, risk: float) -> tuple[float, int, int]:
-    """A bound that fails with chance `risk` at most, and the two counts behind it.
+    """A bound that fails with chance `risk` at most, and the two counts behind it."""
+    often, rarely = event.count(samples[event.likelier]), event.count(samples[1 - event.likelier])
+    return bound_from_counts(often, rarely, len(samples[0]), delta, risk), often, rarely
 
-    Each chance gets a one-sided Clopper-Pearson limit.
-    """
+
+def bound_from_counts(often: int, rarely: int, runs: int, delta: float, risk: float) -> float:
+    """Each of the two chances gets a one-sided Clopper-Pearson limit."""
     from scipy.special import betaincinv
 
-    runs = len(samples[0])
-    often, rarely = event.count(samples[event.likelier]), event.count(samples[1 - event.likelier])
     low = betaincinv(often, runs - often + 1, risk / 2) if often else 0.0
     high = betaincinv(rarely + 1, runs - rarely, 1 - risk / 2) if rarely < runs else 1.0
-    return math.log(max((low - delta) / high, 1.0)), often, rarely
+    return math.log(max((low - delta) / high, 1.0))
 
 
 def separation(samples: Samples) -> float:

@@ -11,7 +11,13 @@ from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
 from dpbandit.plugins import explained
-from dpbandit.privacy.audit.bounds import Samples, choose_events, score, separation
+from dpbandit.privacy.audit.bounds import (
+    Samples,
+    bound_from_counts,
+    choose_events,
+    score,
+    separation,
+)
 from dpbandit.privacy.audit.report import AuditReport
 from dpbandit.privacy.audit.streams import Pair, pairs
 from dpbandit.privacy.audit.subject import Subject
@@ -150,18 +156,19 @@ def _scored(
         for t in finalists
     ]
     tests = sum(map(len, events))
-    results = []
+    risk, results = (1 - report.confidence) / tests, []
     for trial, chosen in zip(finalists, events, strict=True):
         fresh = _Trial(trial.watcher, trial.pair).run(each, rng)
         for event in chosen:
-            bound, often, rarely = score(
-                event, fresh, report.delta, (1 - report.confidence) / tests
-            )
+            bound, often, rarely = score(event, fresh, report.delta, risk)
             what = event.describe(trial.watcher.statistic_names(trial.pair))
             counts = f"{often:,} against {rarely:,} of {len(fresh[0]):,} runs"
             results.append((bound, often - rarely, f"{trial.pair.description}; {what} in {counts}"))
     bound, _, evidence = max(results)
-    return dataclasses.replace(report, lower_bound=bound, tests=tests, evidence=evidence)
+    ceiling = bound_from_counts(each // 2, 0, each // 2, report.delta, risk)
+    return dataclasses.replace(
+        report, lower_bound=bound, ceiling=ceiling, tests=tests, evidence=evidence
+    )
 
 
 def _seeds(count: int, rng: np.random.Generator) -> list[int]:

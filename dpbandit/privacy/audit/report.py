@@ -10,6 +10,7 @@ class AuditReport:
     Attributes:
         epsilon, delta: The claim.
         lower_bound: With the stated `confidence`, the true epsilon at `delta` is at least this.
+        ceiling: The highest bound that this many runs could have given.
         runs: Runs in all, of which half chose the tests and half scored them.
         pairs: Pairs of neighbouring streams that were tried.
         tests: Tests that were scored, for which the confidence is corrected.
@@ -26,6 +27,7 @@ class AuditReport:
     horizons: tuple[int, ...]
     watched: tuple[str, ...]
     lower_bound: float = 0.0
+    ceiling: float = 0.0
     runs: int = 0
     pairs: int = 0
     tests: int = 0
@@ -56,9 +58,12 @@ class AuditReport:
         lines += [
             f"lower bound: epsilon >= {self.lower_bound:.3f} at {100 * self.confidence:g}% "
             f"confidence, corrected for {self.tests} tests",
-            f"effort: {self.runs:,} runs on {self.pairs} pairs of neighbouring streams",
+            f"effort: {self.runs:,} runs on {self.pairs} pairs of neighbouring streams, "
+            f"which could show epsilon up to {self.ceiling:.1f}",
             f"best test: {self.evidence}",
         ]
+        if self.ceiling <= self.epsilon:
+            lines.append("warning: so few runs cannot refute so large a claim; audit a smaller one")
         if self.errors:
             lines.append(f"errors: {len(self.errors):,} runs failed, first with {self.errors[0]}")
         endings = {
