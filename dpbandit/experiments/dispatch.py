@@ -1,11 +1,11 @@
 """Playing the runs that a folder lacks, and storing each piece as it finishes."""
 
 import concurrent.futures
-from collections import deque
 from collections.abc import Sequence
 
 from dpbandit.checks import InputError
 from dpbandit.experiments import cargo
+from dpbandit.experiments.backlog import Backlog, Piece
 from dpbandit.experiments.episode import Outcome, compile_rules, play_seeds
 from dpbandit.experiments.job import Failure, Job
 from dpbandit.experiments.plan import Plan
@@ -13,51 +13,7 @@ from dpbandit.experiments.progress import Progress
 from dpbandit.experiments.store import Runs
 from dpbandit.experiments.workers import ClusterWorkers, LocalWorkers, Workers
 
-_PIECE_SECONDS = 0.25  # the work in one piece, once a job's speed is known
-_PIECE_RUNS = 200
-_RUN_OVERHEAD = 5e-4
 _WORTH_WORKERS = 4.0  # seconds of work left; starting workers takes more than one
-
-Piece = tuple[Job, list[int]]
-
-
-class Backlog:
-    """The runs still to play, cut into pieces by how long they have been taking."""
-
-    def __init__(self, missing: list[Piece]) -> None:
-        self._waiting = deque((job, deque(seeds)) for job, seeds in missing if seeds)
-        self._speeds: dict[str, float] = {}
-        self.runs = sum(len(seeds) for _, seeds in missing)
-        self._guess_left = sum(_guess(job) * len(seeds) for job, seeds in missing)
-        self._guessed = self._measured = 0.0
-
-    @property
-    def jobs(self) -> list[Job]:
-        return [job for job, _ in self._waiting]
-
-    @property
-    def seconds_left(self) -> float:
-        return self._guess_left * (self._measured / self._guessed if self._guessed else 1)
-
-    def take(self) -> Piece:
-        job, seeds = self._waiting[0]
-        fitting = int(_PIECE_SECONDS / self._speeds.get(job.key, _PIECE_SECONDS))
-        taken = [seeds.popleft() for _ in range(min(max(fitting, 1), _PIECE_RUNS, len(seeds)))]
-        if not seeds:
-            self._waiting.popleft()
-        self.runs -= len(taken)
-        self._guess_left -= _guess(job) * len(taken)
-        return job, taken
-
-    def learn(self, job: Job, outcome: Outcome) -> None:
-        for curves in outcome.finished.values():
-            self._speeds[job.key] = curves["seconds"][-1] + _RUN_OVERHEAD
-            self._measured += self._speeds[job.key]
-            self._guessed += _guess(job)
-
-
-def _guess(job: Job) -> float:
-    return job.cost + _RUN_OVERHEAD
 
 
 class Dispatcher:
@@ -79,21 +35,15 @@ class Dispatcher:
 
     def play(self, missing: list[Piece], activity: str) -> None:
         backlog = Backlog(missing)
+        environments = self._plan.preflight.environments
         with self._progress.bar(activity, backlog.runs):
             while backlog.runs:
                 self._workers = self._workers or self._hired(backlog)
                 if self._workers:
-                    try:
-                        self._share_out(backlog, self._workers)
-                    except concurrent.futures.CancelledError:
-                        raise ConnectionError(
-                            "the scheduler is gone; finished runs are kept"
-                        ) from None
+                    self._share_out(backlog, self._workers)
                 else:
                     job, seeds = backlog.take()
-                    self._keep(
-                        backlog, job, play_seeds(job, seeds, self._plan.preflight.environments)
-                    )
+                    self._keep(backlog, job, play_seeds(job, seeds, environments))
 
     def close(self) -> None:
         if self._workers:
@@ -139,6 +89,8 @@ class Dispatcher:
                     self._keep(backlog, job, future.result())
                 except workers.deaths:
                     suspects.append((job, seeds))
+                except concurrent.futures.CancelledError:
+                    raise ConnectionError("the scheduler is gone; finished runs are kept") from None
             while suspects and not running:
                 self._retry_alone(backlog, workers, *suspects.pop())
 

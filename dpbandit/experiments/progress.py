@@ -46,7 +46,6 @@ class Progress(event.Listener):  # type: ignore[misc]
             rich.progress.BarColumn(),
             rich.progress.MofNCompleteColumn(),
             rich.progress.TimeElapsedColumn(),
-            rich.progress.TimeRemainingColumn(),
             console=self._console,
             transient=True,
             refresh_per_second=4,
