@@ -46,9 +46,10 @@ class Features(NamedTuple):
             return 1.0
         return offset + (math.sqrt(2 * math.log(max(dim, 2))) if self.kind == _NORMAL else 1.0)
 
-    @property
-    def bounded(self) -> bool:
-        return bool(self.order) or self.kind != _NORMAL
+    def edge(self, dim: int, offset: float) -> float:
+        """A bound that no entry passes."""
+        soft = self.kind == _NORMAL and not self.order
+        return offset + 40 if soft else self.bound(dim, offset)
 
 
 @kernel

@@ -91,13 +91,14 @@ class SyntheticBandit(BanditEnv):
         if len(self.intercepts) not in (1, problem.arms):
             raise InputError(f"intercepts = {intercepts} must be one number or {problem.arms}")
 
-        bound = self._features.bound(problem.dim, abs(self._offset) + self._offset_spread)
+        largest_offset = abs(self._offset) + self._offset_spread
+        bound = self._features.bound(problem.dim, largest_offset)
         radius = self._parameters.radius
         reward_bound = self.declared_reward_bound(radius * bound + np.abs(self.intercepts).max())
         problem = dataclasses.replace(
             problem, context_bound=bound, radius=radius, reward_bound=reward_bound
         )
-        edge = bound if self._features.bounded else np.inf
+        edge = self._features.edge(problem.dim, largest_offset)
         super().__init__(problem, low=-edge, high=edge)
 
     def declared_reward_bound(self, prediction_bound: float) -> float:
