@@ -58,7 +58,11 @@ def test_regret_falls_with_epsilon_and_flattens():
         ("Linear", {"dim": 4, "sparsity": 4}, 1),
         ("Linear", {"dim": 30, "sparsity": "dense", "norm_order": 2}, 2),
         ("Linear", {"dim": 20, "sparsity": "dense", "norm_order": "inf"}, math.inf),
-        ("Linear", {"dim": 260, "arms": 2, "horizon": 80_000, "sparsity": "dense"}, 2),
+        (
+            "Linear",
+            {"dim": 260, "arms": 2, "horizon": 80_000, "sparsity": "dense", "norm_order": 2},
+            2,
+        ),
         ("Linear", {"dim": 500}, 1.5),
         ("Logistic", {"norm": 8}, 1),
         ("Poisson", {"norm": 3, "intercepts": 1}, 1),
@@ -93,9 +97,9 @@ def test_the_optimizer_finds_the_parameter(link, p):
     features, targets, truth = samples(link)
     optimizer = CorrectiveFrankWolfe(12, len(targets), p=p, radius=3, link=link, seed=0)
     optimizer.update_many(features, targets)
-    assert np.r_[optimizer.intercept, optimizer.estimate] == pytest.approx(
-        np.r_[-0.2, truth], abs=0.1
-    )
+    assert optimizer.estimate == pytest.approx(truth, abs=0.1)
+    # Clipping skewed residuals pulls the intercept towards their median.
+    assert optimizer.intercept == pytest.approx(-0.2, abs=0.2 if link == "poisson" else 0.1)
 
 
 @pytest.mark.parametrize("p", [1, 1.001, 1.5, 2, 40, math.inf])

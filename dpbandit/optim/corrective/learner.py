@@ -8,13 +8,13 @@ import numpy as np
 from dpbandit import checks, links
 from dpbandit.arrays import Floats, Ints
 from dpbandit.optim.ball import Ball
-from dpbandit.optim.corrective import warmup
+from dpbandit.optim.corrective import grids
 from dpbandit.optim.corrective.centre import recentre
 from dpbandit.optim.corrective.curvature import denoised
 from dpbandit.optim.corrective.posterior import CERTAIN, Posterior
 from dpbandit.optim.corrective.residuals import Residuals
 from dpbandit.optim.corrective.rounds import Intake
-from dpbandit.optim.corrective.schedule import FIT, LOCATION, SPREAD, Stage, plan, search_for
+from dpbandit.optim.corrective.schedule import FIT, LOCATE, SURVEY, Stage, plan, search_for
 from dpbandit.optim.corrective.tuning import TUNING
 from dpbandit.optim.corrective.vertices import Vertices
 from dpbandit.privacy import Budget, GaussianSum, Privacy
@@ -25,7 +25,7 @@ from dpbandit.problem import LINKS, Problem
 from dpbandit.seeding import Seed, generator
 
 _MOST_VERTICES = 128
-_NORMAL_SPREAD = 1.48  # a normal deviation, over the median absolute one
+_SIGN_ONLY = 1e-100  # a clip that every residual exceeds
 _STALE_SHIFT = 0.4  # of the features' mean square: votes taken this far off centre are no guide
 
 
@@ -68,7 +68,8 @@ class Learner:
             coordinates=self._vertices.coordinates,
             directions=self._vertices.directions,
             weights=np.zeros((models, 1)),
-            median=Median.empty(warmup.grid(SPREAD, problem)),
+            rewards=Median.empty(problem.reward_bound * grids.SIZES),
+            sizes=Median.empty(problem.context_bound * grids.SIZES),
             votes=Votes.empty(models * picking, dim),
             moments=Moments.empty(models, 1),
             pull=GaussianSum.empty(models * dense, dim),
@@ -81,71 +82,80 @@ class Learner:
         """Make the current stage's release, and begin the next stage."""
         stage = self._stages[self._closed]
         self._closed += 1
-        if stage.task == FIT:
-            self._close_epoch(stage)
+        if stage.task == LOCATE:
+            self._locate(stage)
         else:
-            self._close_survey(stage)
+            self._close_epoch(stage)
         self._open()
 
     def _open(self) -> None:
         if self._closed == len(self._stages):
             self.pause = self.problem.horizon + 1
             return
-        stage, intake = self._stages[self._closed], self.intake
+        stage, (models, width) = self._stages[self._closed], self.intake.weights.shape
         self.pause = stage.rounds.stop
-        if stage.task != FIT:
-            median = Median.empty(warmup.grid(stage.task, self.problem))
-            self.intake = intake._replace(task=stage.task, median=median)
-            return
-        models, width = intake.weights.shape
-        self.intake = intake._replace(
-            task=FIT,
-            clip=self._residuals.choose_clip(len(stage.rounds) / models, stage.mu),
+        clip = self._residuals.choose_clip(len(stage.rounds) / models, stage.mu)
+        if stage.task == SURVEY and self.intake.link == links.IDENTITY:
+            clip = _SIGN_ONLY  # the rewards' spread is not known yet
+        grid = grids.LOCATIONS if stage.task == LOCATE else grids.SIZES
+        self.intake = self.intake._replace(
+            task=stage.task,
+            clip=clip,
             coordinates=self._vertices.coordinates,
             directions=self._vertices.directions,
+            rewards=Median.empty(self.problem.reward_bound * grid),
             moments=Moments.empty(models, width),
             scratch=np.zeros(self.problem.dim + 1 + width),
         )
 
-    def _close_survey(self, stage: Stage) -> None:
-        value = self.intake.median.choose(stage.noise, warmup.log_prior(stage.task), self._rng)
-        if stage.task == LOCATION:
-            poisson = self.intake.link == links.POISSON
-            self.intake.weights[:, 0] = math.log(max(value, 0) + 0.3) if poisson else value
-        elif stage.task == SPREAD:
-            self._residuals.spread = _NORMAL_SPREAD * value
-        else:
-            self.intake = self.intake._replace(spread=value)
-            self._begin_fitting()
+    def _locate(self, stage: Stage) -> None:
+        value = self.intake.rewards.choose(stage.median_noise, grids.LOCATION_PRIOR, self._rng)
+        poisson = self.intake.link == links.POISSON
+        self.intake.weights[:, 0] = math.log(max(value, 0) + 0.3) if poisson else value
 
-    def _begin_fitting(self) -> None:
-        intercepts, dim = self.intake.weights[:, 0], self.problem.dim
-        noise, arms = self._residuals.noise(intercepts), np.arange(self.problem.models)
-        self._posterior = Posterior(intercepts, TUNING.intercept_doubt * noise)
-        self._warm_up_stages = self._closed
-        if self._search == "none":
-            self._posterior.widen(dim)
-            for j in range(dim):
-                doubt = TUNING.dense_doubt * noise / math.sqrt(dim)
-                self._add(arms, np.full(len(arms), j), 0 * doubt, doubt, CERTAIN)
-        elif self._search == "directions":
-            self._posterior.widen(1)  # kernels know dense vertices by a slot for one
-        self._publish()
+    def _survey(self, stage: Stage) -> None:
+        """Learn the scales, which the priors are relative to."""
+        intake, residuals = self.intake, self._residuals
+        choice = stage.median_noise, grids.SIZE_PRIOR, self._rng
+        self.intake = intake._replace(spread=intake.sizes.choose(*choice))
+        if stage.medians == 2:
+            residuals.begin(intake.rewards.choose(*choice))
+        intercepts = intake.weights[:, 0]
+        self._posterior = Posterior(
+            intercepts, TUNING.intercept_doubt * residuals.noise(intercepts)
+        )
+        self._first_epoch = self._closed - 1
+
+    def _add_every_coordinate(self) -> None:
+        arms, dim = np.arange(self.problem.models), self.problem.dim
+        doubt = TUNING.dense_doubt * self._residuals.noise(self._posterior.mean[:, 0]) / dim**0.5
+        self._posterior.widen(dim)
+        for j in range(dim):
+            self._add(arms, np.full(len(arms), j), 0 * doubt, doubt, CERTAIN)
 
     def _close_epoch(self, stage: Stage) -> None:
+        survey = stage.task == SURVEY
+        if survey:
+            self._survey(stage)
         # The Gaussian releases share the stage's mu^2.
         centre_share = TUNING.centre_share * self.intake.centring
-        pull_share = TUNING.direction_share * (1 - centre_share) * self._vertices.dense
+        pull_share = (
+            TUNING.direction_share * (1 - centre_share) * (self._vertices.dense and not survey)
+        )
         fit_share = 1 - centre_share - pull_share
 
         self._fit(len(stage.rounds), stage.mu * math.sqrt(fit_share))
         usable = True
         if centre_share:
-            usable = self._recentre(len(stage.rounds), stage.mu * math.sqrt(centre_share))
+            usable = self._recentre(stage, stage.mu * math.sqrt(centre_share))
         if stage.picks:
             self._pick_coordinates(stage, usable)
         if pull_share:
             self._pick_directions(stage.mu * math.sqrt(pull_share), usable)
+        if survey and self._search == "none":
+            self._add_every_coordinate()
+        if survey and self._vertices.dense:
+            self._posterior.widen(1)  # kernels know dense vertices by a slot for one
         self._publish()
 
     def _fit(self, users: int, mu: float) -> None:
@@ -159,11 +169,13 @@ class Learner:
         error = self._residuals.mean_square() * gram + (noise**2 + 1e-6) * np.eye(gram.shape[1])
         posterior.observe(gradient, slope[:, None, None] * gram, error, played)
 
-    def _recentre(self, users: int, mu: float) -> bool:
+    def _recentre(self, stage: Stage, mu: float) -> bool:
         """Move the centre, and say whether it was near enough for this epoch's votes to count."""
         intake = self.intake
         drift = intake.drift.release(mu, self._rng)[0]
-        move = recentre(drift, users, intake.drift.scale(mu), intake.spread)
+        if stage.task == SURVEY:
+            drift[-1] = 0  # sizes were measured against no known spread
+        move = recentre(drift, len(stage.rounds), intake.drift.scale(mu), intake.spread)
         shifts = self._vertices.along(move.shift) / intake.spread
         self._posterior.recentre(shifts, move.spread / intake.spread)
         self.intake = intake._replace(
@@ -175,14 +187,14 @@ class Learner:
         posterior, vertices = self._posterior, self._vertices
         taken = vertices.combine(np.ones(vertices.coordinates.shape)) > 0
         coordinates, signs = self.intake.votes.choose(
-            stage.picks, stage.noise, TUNING.carry * usable, taken, self._rng
+            stage.picks, stage.pick_noise, TUNING.carry * usable, taken, self._rng
         )
         posterior.drop_unlikely(stage.picks + 1)
         vertices.keep(posterior.active[:, 1:])
-        epoch, first = self._closed - self._warm_up_stages - 1, self._stages[self._warm_up_stages]
+        epoch, first = self._closed - 1 - self._first_epoch, self._stages[self._first_epoch]
         shorter = min(len(first.rounds) / len(stage.rounds) / TUNING.first_stretch, 1)
         size = self._residuals.noise(posterior.mean[:, 0]) * shorter**TUNING.first_weight_decay
-        log_odds = math.log(TUNING.pick_odds / (1 + TUNING.pick_odds_decay * epoch) ** 2)
+        log_odds = posterior.log_odds_of_a_pick() - 2 * math.log1p(TUNING.pick_odds_decay * epoch)
         for rank in range(stage.picks * usable):
             room = posterior.active.sum(1) <= _MOST_VERTICES
             (arms,) = np.nonzero(room & ~vertices.holds(coordinates[:, rank]))

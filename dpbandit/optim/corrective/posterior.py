@@ -21,6 +21,8 @@ class Posterior:
         self.mean = intercepts[:, None].copy()
         self.covariance = doubt[:, None, None] ** 2
         self._evidence = math.log(TUNING.intercept_odds) - np.log(doubt[:, None])
+        self._recency = np.zeros_like(self.mean)
+        self._tried = 0.0
 
     @property
     def variance(self) -> Floats:
@@ -32,8 +34,8 @@ class Posterior:
             wide[tuple(map(slice, array.shape))] = array
             return wide
 
-        parts = (self.active, self.mean, self.covariance, self._evidence)
-        self.active, self.mean, self.covariance, self._evidence = map(padded, parts)
+        parts = (self.active, self.mean, self.covariance, self._evidence, self._recency)
+        self.active, self.mean, self.covariance, self._evidence, self._recency = map(padded, parts)
 
     def add(self, arms: Ints, mean: Floats, doubt: Floats, log_odds: float) -> Ints:
         """Give each of `arms` a new weight with this prior. Returns the columns."""
@@ -44,7 +46,19 @@ class Posterior:
         self.mean[arms, columns] = mean
         self.covariance[arms, columns, columns] = doubt**2
         self._evidence[arms, columns] = log_odds - _log_rarity_of_zero(mean, doubt**2)
+        self._recency[arms, columns] = 1
+        self._tried += len(arms)
         return columns
+
+    def log_odds_of_a_pick(self) -> float:
+        """That the next new weight is not zero, judged by the recent ones. Call once an epoch."""
+        chances = 1 / (1 + np.exp(-np.clip(self._log_odds(self.mean), -CERTAIN, CERTAIN)))
+        real = float((self._recency * chances)[self.active].sum())
+        false = max(self._tried - real, 0)
+        self._recency *= TUNING.pick_memory
+        self._tried *= TUNING.pick_memory
+        prior = TUNING.pick_prior
+        return math.log((real + prior) / (false + prior / TUNING.pick_odds))
 
     def observe(self, gradient: Floats, jacobian: Floats, noise: Floats, played: Floats) -> None:
         """Take in gradient = jacobian (true - played) + an error of covariance `noise`."""

@@ -17,6 +17,7 @@ _SLACK = _INSIDE + 2 * np.expm1(-(_CLIPS**2) / 2) / (math.sqrt(2 * math.pi) * _C
 _SLACK_VARIANCE = 0.12  # of one user's
 _LOGISTIC_SLACK, _LOGISTIC_SLACK_VARIANCE = 0.3, 0.1  # before any is seen
 _LOGISTIC_NOISE = 2.0  # about the logistic distribution's standard deviation
+_NORMAL_SPREAD = 1.48  # a normal deviation, over the median absolute one
 _LEAST_SPREAD = 1e-60
 
 
@@ -28,6 +29,11 @@ class Residuals:
         self.spread = 1.3
         self.clip = 1.0
         self.slack = _LOGISTIC_SLACK
+
+    def begin(self, median_distance: float) -> None:
+        """Start from an epoch in which only the residuals' signs were taken in."""
+        self.spread = _NORMAL_SPREAD * median_distance
+        self.clip = self.spread * _CLIPS[0]
 
     def choose_clip(self, users: float, mu: float) -> float:
         """Narrow while privacy noise outweighs sampling noise, and wider as that turns."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dpbandit import links
 from dpbandit.arrays import Floats, Ints
 from dpbandit.jit import helper
-from dpbandit.optim.corrective.schedule import FEATURES, FIT, LOCATION
+from dpbandit.optim.corrective.schedule import LOCATE, SURVEY
 from dpbandit.privacy.gaussian import GaussianSum, add_to_sum
 from dpbandit.privacy.median import Median, add_value
 from dpbandit.privacy.moments import Moments, add_moments
@@ -32,7 +32,8 @@ class Intake(NamedTuple):
     coordinates: Ints  # (models, slots): each slot's vertex
     directions: Floats  # (models, slots, dim) if vertices are dense, else empty
     weights: Floats  # (models, 1 + slots): the intercept, then weights of standardised features
-    median: Median
+    rewards: Median  # in the warm-up; in the first epoch, their distances from that median
+    sizes: Median  # of the rows, in the first epoch
     votes: Votes
     moments: Moments
     pull: GaussianSum  # the gradient that gives a dense vertex
@@ -42,9 +43,12 @@ class Intake(NamedTuple):
 
 @helper
 def take(intake: Intake, model: int, row: Floats, reward: float) -> None:
-    if intake.task != FIT:
-        add_value(intake.median, _surveyed(intake, row, reward))
+    if intake.task == LOCATE:
+        add_value(intake.rewards, reward)
         return
+    if intake.task == SURVEY:
+        add_value(intake.rewards, abs(reward - intake.weights[0, 0]))
+        add_value(intake.sizes, norm(row, 2.0) / math.sqrt(row.size))
     dim, dense = row.size, intake.directions.size > 0
     centred, features = intake.scratch[:dim], intake.scratch[dim + 1 :]
     distance = 0.0
@@ -74,14 +78,6 @@ def take(intake: Intake, model: int, row: Floats, reward: float) -> None:
             centred[j] *= DIRECTION_WEIGHT / distance if distance else 0.0
         intake.scratch[dim] = SIZE_WEIGHT * min(max(size, -1.0), 1.0)
         add_to_sum(intake.drift, 0, intake.scratch[: dim + 1], 1.0)
-
-
-@helper
-def _surveyed(intake: Intake, row: Floats, reward: float) -> float:
-    """The value whose median this stage of the warm-up releases."""
-    if intake.task == FEATURES:
-        return norm(row, 2.0) / math.sqrt(row.size)
-    return reward if intake.task == LOCATION else abs(reward - intake.weights[0, 0])
 
 
 @helper

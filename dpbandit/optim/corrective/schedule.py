@@ -1,21 +1,21 @@
 """Who pays for what. The plan depends on the public problem and the budget, never on data."""
 
+import itertools
 import math
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from dpbandit.optim.corrective.tuning import TUNING
-from dpbandit.privacy import Budget, Charge, median, moments, votes
+from dpbandit.privacy import Budget, Charge, median, votes
 from dpbandit.privacy.composition import choice_range
+from dpbandit.privacy.ledger import Noise
+from dpbandit.privacy.moments import SENSITIVITY
 from dpbandit.problem import Problem
 
 Search = Literal["coordinates", "directions", "none"]
 
-LOCATION, SPREAD, FEATURES, FIT = range(4)
-_MEDIANS = ("median reward", "median reward deviation", "median feature size")
+LOCATE, SURVEY, FIT = range(3)  # the warm-up, the first epoch, and the later ones
 _FEW_COORDINATES = 8  # fitting them all is cheaper than choosing
 _MOST_COORDINATES = 256  # that are fitted all at once, at a cost of their square a round
-_MOST_PICKS = 5
 
 
 class Stage(NamedTuple):
@@ -23,36 +23,28 @@ class Stage(NamedTuple):
 
     task: int
     rounds: range
-    noise: float = 0.0  # the Gumbel scale of the median or of each pick
+    medians: int = 0
+    median_noise: float = 0.0  # a Gumbel scale
     picks: int = 0
     next_picks: int = 0
+    pick_noise: float = 0.0
     mu: float = 0.0  # of all the Gaussian releases together
 
-    def charges(self) -> Iterator[Charge]:
-        def choices(name: str, span: float, uses: int) -> Charge:
-            return Charge(
-                name=name,
-                noise="gumbel",
-                sensitivity=span,
-                scale=self.noise,
-                rounds=self.rounds,
-                uses=uses,
+    def charges(self) -> list[Charge]:
+        carried = TUNING.carry * votes.SPAN
+        parts: list[tuple[str, Noise, float, float, int]] = [
+            ("new vertices", "gumbel", votes.SPAN, self.pick_noise, self.picks),
+            ("fit", "gaussian", SENSITIVITY, SENSITIVITY / (self.mu or 1), int(self.mu > 0)),
+            ("medians", "gumbel", median.SPAN, self.median_noise, self.medians),
+            ("the next epoch's vertices", "gumbel", carried, self.pick_noise, self.next_picks),
+        ]
+        return [
+            Charge(
+                name=name, noise=noise, sensitivity=span, scale=scale, rounds=self.rounds, uses=n
             )
-
-        if self.task != FIT:
-            yield choices(_MEDIANS[self.task], median.SPAN, 1)
-            return
-        if self.picks:
-            yield choices("new vertices", votes.SPAN, self.picks)
-        yield Charge(
-            name="fit",
-            noise="gaussian",
-            sensitivity=moments.SENSITIVITY,
-            scale=moments.SENSITIVITY / self.mu,
-            rounds=self.rounds,
-        )
-        if self.next_picks:
-            yield choices("the next epoch's vertices", TUNING.carry * votes.SPAN, self.next_picks)
+            for name, noise, span, scale, n in parts
+            if n
+        ]
 
 
 def search_for(dim: int, p: float) -> Search:
@@ -64,49 +56,81 @@ def search_for(dim: int, p: float) -> Search:
 
 
 def plan(problem: Problem, budget: Budget, search: Search) -> list[Stage]:
-    stages = list(_warm_up(problem.link, budget))
-    stages += _epochs(problem, budget, search, stages[-1].rounds.stop)
+    stages = []
+    if problem.link != "logistic":
+        loss_range = choice_range(budget, 1)
+        users = round(TUNING.location_users / loss_range + TUNING.fewest_users)
+        stages.append(Stage(LOCATE, range(users), 1, median.SPAN / loss_range))
+    start = stages[0].rounds.stop if stages else 0
+    medians = 2 if problem.link == "identity" else 1  # the features' size, and the rewards' spread
+    epochs = (
+        _Picking(problem, budget) if search == "coordinates" else _Dense(problem, budget, search)
+    )
+    stages.append(epochs.survey(start, medians))
+    length = epochs.length
+    for epoch in itertools.count(1):
+        start = stages[-1].rounds.stop
+        if start >= problem.horizon:
+            break
+        stages.append(
+            epochs.fit(epoch, range(start, min(start + math.ceil(length), problem.horizon)))
+        )
+        length *= 1 + min(TUNING.growth + TUNING.growth_rise * epoch, TUNING.most_growth)
     return [stage for stage in stages if stage.rounds.stop <= problem.horizon]
 
 
-def _warm_up(link: str, budget: Budget) -> Iterator[Stage]:
-    """Medians that put rewards and features on a known scale, each from users of its own."""
-    tasks = {"identity": (LOCATION, SPREAD), "poisson": (LOCATION,), "logistic": ()}[link]
-    users = (TUNING.location_users, TUNING.spread_users, TUNING.feature_users)
-    loss_range, start = choice_range(budget, 1), 0
-    for task in (*tasks, FEATURES):
-        stop = start + round(users[task] / loss_range + TUNING.fewest_users)
-        yield Stage(task, range(start, stop), median.SPAN / loss_range)
-        start = stop
+class _Picking:
+    """Epochs that spend most of the budget on choosing coordinates."""
 
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self._budget = budget
+        self._ease = 1 / (1 + 10 / budget.epsilon)  # from 0 under heavy noise to 1 under none
+        self._usual_noise = self.fit(1, range(0)).pick_noise
+        chance = TUNING.against_chance * TUNING.noiseless_users**self._ease
+        users = (TUNING.against_noise * self._usual_noise + chance) * math.log(2 * problem.dim)
+        models = problem.models if problem.models > 1 else TUNING.shared_users
+        self.length = min(users * models, problem.horizon / 4)
 
-def _epochs(problem: Problem, budget: Budget, search: Search, start: int) -> Iterator[Stage]:
-    ease = 1 / (1 + 10 / budget.epsilon)  # from 0 under heavy noise to 1 under none
-
-    def stage(epoch: int, rounds: range) -> Stage:
-        if search != "coordinates":
-            return Stage(FIT, rounds, mu=budget.mu)
-        picks, next_picks = (
-            min(int(1 + TUNING.noiseless_picks * ease + TUNING.picks_rise * k), _MOST_PICKS)
-            for k in (epoch, epoch + 1)
+    def survey(self, start: int, medians: int) -> Stage:
+        users = math.ceil(TUNING.first_stretch * self.length)
+        # The medians pool all arms' users, and so need only a small part of a pick's range.
+        weight = TUNING.survey_users * self._usual_noise / (votes.SPAN * users)
+        weight = min(max(round(weight, 2), 0.05), 1)
+        stage = self._stage(
+            0, range(start, start + users), TUNING.survey_share, (weight,) * medians
         )
-        mu = budget.mu * math.sqrt(TUNING.fit_share)
-        loss_range = choice_range(budget, picks, mu, (TUNING.carry,) * next_picks)
-        return Stage(FIT, rounds, votes.SPAN / loss_range, picks, next_picks, mu)
+        median_noise = stage.pick_noise / votes.SPAN * median.SPAN / weight
+        return stage._replace(task=SURVEY, medians=medians, median_noise=median_noise)
 
-    if search == "coordinates":
-        chance = TUNING.against_chance * TUNING.noiseless_users**ease
-        users = TUNING.against_noise * stage(0, range(0)).noise + chance
-        users *= math.log(2 * problem.dim) * (TUNING.shared_users if problem.models == 1 else 1)
-    else:
-        users = 20 + problem.dim * (1 / (3 * budget.mu) + 1 / 2) * (
-            TUNING.dense_users if search == "none" else 1
-        )
-    length = min(users * problem.models, problem.horizon / 4)
-    epoch = 0
-    while start < problem.horizon:
-        stretch = 1 if epoch else TUNING.first_stretch
-        stop = min(start + math.ceil(length * stretch), problem.horizon)
-        yield stage(epoch, range(start, stop))
-        length *= 1 + TUNING.growth + TUNING.growth_rise * epoch
-        start, epoch = stop, epoch + 1
+    def fit(self, epoch: int, rounds: range) -> Stage:
+        return self._stage(epoch, rounds, TUNING.fit_share, ())
+
+    def _stage(self, epoch: int, rounds: range, share: float, others: tuple[float, ...]) -> Stage:
+        picks, next_picks = self._picks(epoch), self._picks(epoch + 1)
+        mu = self._budget.mu * math.sqrt(share)
+        loss_range = choice_range(self._budget, picks, mu, others + (TUNING.carry,) * next_picks)
+        return Stage(FIT, rounds, 0, 0.0, picks, next_picks, votes.SPAN / loss_range, mu)
+
+    def _picks(self, epoch: int) -> int:
+        more = min(TUNING.picks_rise * epoch, TUNING.most_more_picks)
+        return int(1 + TUNING.noiseless_picks * self._ease + more)
+
+
+class _Dense:
+    """Epochs whose whole budget goes to Gaussian releases."""
+
+    def __init__(self, problem: Problem, budget: Budget, search: Search) -> None:
+        self._budget = budget
+        stretch = TUNING.dense_users if search == "none" else 1
+        users = 20 + stretch * problem.dim * (1 / (3 * budget.mu) + 1 / 2)
+        self.length = min(users * problem.models, problem.horizon / 8)
+
+    def survey(self, start: int, medians: int) -> Stage:
+        mu = self._budget.mu * math.sqrt(1 / 2)
+        loss_range = choice_range(self._budget, medians, mu)
+        users = max(TUNING.survey_users / loss_range + 3 * TUNING.fewest_users, self.length / 6)
+        rounds = range(start, start + round(users))
+        return Stage(SURVEY, rounds, medians, median.SPAN / loss_range, mu=mu)
+
+    def fit(self, epoch: int, rounds: range) -> Stage:
+        return Stage(FIT, rounds, mu=self._budget.mu)

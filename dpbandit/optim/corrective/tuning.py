@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 @dataclass
 class Tuning:
-    # Warm-up: users for each median at epsilon = 1, and the fewest at any epsilon.
+    # Users that a median needs at a loss range of 1, and the fewest at any range.
     location_users: float = 46
-    spread_users: float = 28
-    feature_users: float = 26
+    survey_users: float = 36
     fewest_users: float = 3
 
     # Epochs. An arm's first has (against_noise x noise scale + against_chance) x ln(2 dim) users.
@@ -17,12 +16,15 @@ class Tuning:
     dense_users: float = 3.1  # the same without picks, for each coordinate
     shared_users: float = 1.2  # lone models have cheap epochs, and so longer ones
     first_stretch: float = 1.2  # nothing is carried into the first epoch
-    growth: float = 0.13
-    growth_rise: float = 0.002
-    picks_rise: float = 0.05  # more picks an epoch, for each epoch
+    growth: float = 0.07
+    growth_rise: float = 0.01
+    most_growth: float = 0.3
+    picks_rise: float = 0.1  # more picks an epoch, for each epoch
+    most_more_picks: float = 2
     noiseless_picks: float = 3.0
     noiseless_users: float = 0.5
     fit_share: float = 0.3  # of mu^2, beside the picks
+    survey_share: float = 0.2
     carry: float = 0.5
     centre_share: float = 0.6  # of the Gaussian budget, until the centre has settled
     direction_share: float = 0.6
@@ -33,21 +35,23 @@ class Tuning:
     widest_clip: float = 2.5
     vote_sharpness: float = 2.0
     spread_drift: float = 0.2  # how far its logarithm is expected to move in an epoch
-    slope_margin: float = 1.4  # overstating the slope damps the Newton step
+    slope_margin: float = 1.1  # overstating the slope damps the Newton step
 
     # Weights, in units of that deviation for a standardised feature.
-    first_weight: float = 0.25
-    first_weight_doubt: float = 0.2
+    first_weight: float = 0.33
+    first_weight_doubt: float = 0.19
     first_weight_decay: float = 0.5  # longer epochs find smaller weights
     rank_decay: float = 0.3
     dense_doubt: float = 0.45
     direction_doubt: float = 0.3
     intercept_doubt: float = 0.55
-    pick_odds: float = 7.0  # that a first-epoch pick has a weight
-    pick_odds_decay: float = 0.1
+    pick_odds: float = 5.0  # that a first-epoch pick has a weight
+    pick_odds_decay: float = 0.02
+    pick_memory: float = 0.45
+    pick_prior: float = 1.0
     intercept_odds: float = 0.05  # that an arm has an intercept of its own
     drop_odds: float = 0.3
-    odds_sharpness: float = 2.0
+    odds_sharpness: float = 1.4
     forgetting: float = 0.1
     step_doubt: float = 0.05
     turn_bonus: float = 0.1
