@@ -10,7 +10,7 @@ import pandas as pd
 
 from dpbandit.experiments.tables import Table
 
-_NARROWEST = 6
+_NARROWEST = 11
 _LATEX = {
     **{special: "\\" + special for special in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -31,7 +31,7 @@ def _lines(table: Table, width: int, most_rows: int) -> list[str]:
     widths, gap = _fitted(table, [row for _, row in shown], width)
 
     def laid_out(row: list[str]) -> list[str]:
-        wrapped = [textwrap.wrap(entry, size) for entry, size in zip(row, widths, strict=True)]
+        wrapped = [_wrapped(entry, size) for entry, size in zip(row, widths, strict=True)]
         return [
             gap.join(
                 part.ljust(size) if column < table.text_columns else part.rjust(size)
@@ -51,17 +51,33 @@ def _lines(table: Table, width: int, most_rows: int) -> list[str]:
 
 
 def _fitted(table: Table, rows: list[list[str]], width: int) -> tuple[list[int], str]:
-    """The columns' widths and the gap between them. Headers wrap first, then text, then numbers."""
+    """The columns' widths and their gap. Headers wrap first, then margins, then text."""
     words = [max(name.split(), key=len, default="") for name in table.header]
-    for header, gap in ((table.header, "  "), (words, "  "), (words, " ")):
-        widths = [max(1, *map(len, column)) for column in zip(header, *rows, strict=True)]
+    stacked = [
+        [max(entry.replace(" ± ", "\n± ").split("\n"), key=len) for entry in row] for row in rows
+    ]
+    layouts = (
+        (table.header, rows, "  "),
+        (words, rows, "  "),
+        (words, rows, " "),
+        (words, stacked, "  "),
+    )
+    for header, body, gap in layouts:
+        widths = [max(1, *map(len, column)) for column in zip(header, *body, strict=True)]
         excess = sum(widths) + len(gap) * (len(widths) - 1) - width
         if excess <= 0:
             break
     for _ in range(excess):
-        widest = max(range(len(widths)), key=lambda i: widths[i] + 6 * (i < table.text_columns))
+        widest = max(range(table.text_columns), key=widths.__getitem__)
         widths[widest] -= widths[widest] > _NARROWEST
     return widths, gap
+
+
+def _wrapped(entry: str, size: int) -> list[str]:
+    """An entry's lines. A margin that does not fit goes under its mean."""
+    if len(entry) > size and " ± " in entry:
+        return entry.replace(" ± ", "\n± ").splitlines()
+    return textwrap.wrap(entry, size)
 
 
 def markdown(tables: list[Table]) -> str:

@@ -94,7 +94,7 @@ def _draw_panel(
     )
     if spec.slopes is not None:
         _draw_slopes(axes, panel, spec, styles)
-    axes.set_title(textwrap.fill(panel.title, 38), **AS_TYPED)
+    axes.set_title(_wrapped(panel.title, 36), **AS_TYPED)
     sns.despine(ax=axes)
 
 
@@ -115,8 +115,26 @@ def _draw_slopes(
         axes.plot(x, middle_y * (x / middle_x) ** slope, linestyle=dashes, **_REFERENCE)
     handles = [Line2D([], [], **styles[label]) for label in found]
     texts = [f"{fit[0]:.2f}" for fit in found.values()]
-    small: dict[str, Any] = {"fontsize": "x-small", "title_fontsize": "x-small"}
-    axes.legend(handles, texts, title="fitted slope", ncols=1 + (len(texts) > 3), **small)
+    falling = sum(fit[0] for fit in found.values()) < 0
+    axes.legend(
+        handles,
+        texts,
+        title="fitted slope",
+        loc="lower left" if falling else "upper left",
+        ncols=math.ceil(len(texts) / 3),
+        fontsize=7.5,
+        title_fontsize=7.5,
+        handlelength=1.2,
+        handletextpad=0.4,
+        columnspacing=0.8,
+        labelspacing=0.2,
+        markerscale=0.8,
+    )
+
+
+def _wrapped(title: str, width: int) -> str:
+    """Lines that never break inside "key = value"."""
+    return textwrap.fill(title.replace(" = ", "\xa0=\xa0"), width).replace("\xa0", " ")
 
 
 def _columns(panels: list[Panel]) -> int:

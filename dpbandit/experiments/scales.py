@@ -14,7 +14,7 @@ from dpbandit.experiments.series import Layout, Line
 from dpbandit.experiments.views import FigureSpec
 
 _WIDE_RANGE = 4  # a swept option that spans this ratio gets a log axis
-_MOST_VALUE_TICKS = 8
+_AXIS_LETTERS = 30  # across one of several panels
 
 
 class XAxis:
@@ -23,7 +23,7 @@ class XAxis:
     def __init__(self, spec: FigureSpec, layout: Layout, lines: list[Line]) -> None:
         self.swept = spec.x == layout.along
         self.log = "x" in (spec.log or "")
-        self._most_ticks = 5 if len(layout.panels) > 1 else 7
+        self._narrow = len(layout.panels) > 1
         self.stands: dict[Any, float] = {}
         if not self.swept:
             return
@@ -51,12 +51,28 @@ class XAxis:
     def mark(self, axes: Axes) -> None:
         if self.log:
             axes.set_xscale("log")
-        if self.swept and len(self.stands) <= _MOST_VALUE_TICKS:
-            labels = [wording.value(x) for x in self.stands]
-            axes.set_xticks(list(self.stands.values()), labels, **AS_TYPED)
-            axes.xaxis.set_minor_locator(ticker.NullLocator())
-        else:
-            _plain_ticks(axes.xaxis, most=self._most_ticks)
+        thousands = self._narrow and axes.get_xlim()[1] >= 10_000
+        labels = [
+            _tick_label(x, thousands) if thousands and x == stand else wording.value(x)
+            for x, stand in self.stands.items()
+        ]
+        crowded = self._crowded(labels)
+        if not self.swept or (crowded and all(x == stand for x, stand in self.stands.items())):
+            _plain_ticks(axes.xaxis, most=5 if self._narrow else 7, thousands=thousands)
+            return
+        slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if crowded else {}
+        axes.set_xticks(list(self.stands.values()), labels, **slant, **AS_TYPED)
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+
+    def _crowded(self, labels: list[str]) -> bool:
+        """Whether a label for each value would touch its neighbour's."""
+        if len(labels) < 2:
+            return False
+        stands = np.array(list(self.stands.values()), float)
+        stands = np.log(np.maximum(stands, 1e-300)) if self.log else stands
+        lengths = np.array(list(map(len, labels)))
+        room = np.diff(stands) / np.ptp(stands) * (_AXIS_LETTERS * (1 if self._narrow else 2))
+        return bool((room < (lengths[1:] + lengths[:-1]) / 2 + 0.5).any())
 
 
 def mark_y(axes: Axes, means: Floats, *, log: bool) -> None:
@@ -68,7 +84,7 @@ def mark_y(axes: Axes, means: Floats, *, log: bool) -> None:
     _plain_ticks(axes.yaxis, most=7)
 
 
-def _plain_ticks(axis: Any, *, most: int) -> None:
+def _plain_ticks(axis: Any, *, most: int, thousands: bool = False) -> None:
     """About `most` ticks, written as ordinary numbers."""
     locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
     if axis.get_scale() == "log":
@@ -79,10 +95,12 @@ def _plain_ticks(axis: Any, *, most: int) -> None:
         locator = ticker.LogLocator(subs=next(choices, (1,)), numticks=most + 2)
         axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_locator(locator)
-    axis.set_major_formatter(_tick_label)
+    axis.set_major_formatter(lambda value, _: _tick_label(value, thousands))
 
 
-def _tick_label(value: float, _: object) -> str:
+def _tick_label(value: float, thousands: bool) -> str:
     if 1e6 <= abs(value) < 1e10:
         return f"{value / 1e6:,g}M"
+    if thousands and 1e3 <= abs(value) < 1e6:
+        return f"{value / 1e3:g}k"
     return f"{value + 0:,g}".replace("e-0", "e-")

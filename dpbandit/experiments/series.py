@@ -34,6 +34,11 @@ class Line:
     owner: str
     points: list[tuple[Any, float, float, float]]
 
+    def start_at(self, least: float) -> None:
+        self.points = [
+            p for p in self.points if not (isinstance(p[0], int | float) and p[0] < least)
+        ]
+
     def fit(self, least: float) -> tuple[float, float, float] | None:
         """The log-log slope from x = `least` on, and the middle point that it passes through."""
         numeric = [point[:2] for point in self.points if isinstance(point[0], int | float)]
@@ -88,6 +93,9 @@ class Layout:
             inside = [member for member in members if agrees(member[0].place, corner)]
             title = listing({key: corner[key] for key in titled if key in corner}, symbols=True)
             lines = [*self._agents(inside), *self._uniform(inside), *self._published(inside)]
+            if figure.xmin is not None:
+                for line in lines:
+                    line.start_at(figure.xmin)
             self.panels.append(Panel(title, [line for line in lines if line.points]))
 
     def _agents(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:

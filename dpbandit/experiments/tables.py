@@ -158,6 +158,8 @@ def _with_margin(mean: float, high: float) -> str:
     if math.isnan(high):
         return amount(mean)
     like = max(abs(mean), high - mean)
+    if 0 < like < 1e-3:
+        return f"{mean:.2e} ± {high - mean:.1e}".replace("e-0", "e-")
     return f"{amount(mean, like)} ± {amount(high - mean, like)}"
 
 
@@ -171,9 +173,13 @@ def _notes(results: Results, spec: TableSpec, names: list[str]) -> list[str]:
         notes.append("The environment reports no regret, so this shows reward: higher is better.")
     if tuned := list(dict.fromkeys(cell.agent for cell in cells if cell.tuned)):
         notes.append(f"Tuned on other seeds, at no charge to the budget: {', '.join(tuned)}.")
-    for item in manifest.published:
-        if item.source and any(name in row for row in item.rows for name in names):
-            notes.append(f"{item.label} (published): {item.source}.")
+    cited = [
+        item
+        for item in manifest.published
+        if item.source and any(name in row for row in spec.rows_of(item) for name in names)
+    ]
+    for source, items in grouped(cited, lambda item: item.source).items():
+        notes.append(f"{', '.join(item.label for item in items)} (published): {source}.")
     return notes
 
 

@@ -47,6 +47,7 @@ class FigureSpec(Selection):
     ylabel: str = ""
     slopes: dict[str, float] | None = None
     fit_from: float = 0.0
+    xmin: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,6 +63,8 @@ class FigureSpec(Selection):
         if self.log is not None:
             checks.choice("log", self.log, ("none", "x", "y", "xy"))
         self.fit_from = checks.number("fit_from", self.fit_from)
+        if self.xmin is not None:
+            self.xmin = checks.number("xmin", self.xmin)
         if self.slopes is not None:
             self.slopes = _named_slopes(self.slopes)
             self.log = self.log or "xy"

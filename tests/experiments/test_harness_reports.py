@@ -1,6 +1,7 @@
 """Figures, tables and the commands that make them."""
 
 import csv
+import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -186,3 +187,13 @@ def test_the_manuals_example_runs():
     exec(page.split("```python")[1].split("```")[0], names)
     assert names["by_seed"].shape == (5, 2)
     assert Path("error.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_tick_labels_do_not_touch(run):
+    results = run("mine.py:Noisy", horizon=[100, 110, 120, 3000], every_agent={"epsilon": [1, 2]})
+    figure = results.plot(x="horizon", xmin=105)
+    figure.draw_without_rendering()
+    assert list(figure.axes[0].lines[0].get_xdata()) == [110, 120, 3000]
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) > 1
+    assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import dpbandit
+from dpbandit import plugins
 from dpbandit.agents.fixed import Fixed
 from dpbandit.environments.linear import LinearBandit
 from dpbandit.registry import registered_agents
@@ -106,7 +107,7 @@ def test_a_foreign_environment_without_regret_shows_reward(run, project, length)
 
     steps = np.arange(200) % length + 1
     assert (greedy["steps_mean"], greedy["steps_total_mean"]) == (steps[-1], steps.sum())
-    env = dpbandit.plugins.load("mine.py:Signs")(length)
+    env = plugins.load("mine.py:Signs")(length)
     assert results.runs["reward"][0] == by_hand("mine.py:Greedy", env, 0, 200)[1][-1, 0]
 
 
@@ -123,7 +124,7 @@ def test_a_registered_gymnasium_id_and_an_instance_run_alike(run):
 
 
 def test_a_plugin_does_not_share_a_foreign_environments_stream():
-    env = dpbandit.plugins.load("mine.py:Signs")()
+    env = plugins.load("mine.py:Signs")()
     (context,), _ = env.reset(seed=0)
     assert context == np.random.default_rng(0).uniform(-1, 1)
     first, again = (dpbandit.make_agent("mine.py:Greedy", env, seed=0, horizon=9) for _ in "ab")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import dpbandit
+from dpbandit import plugins, registry
 from dpbandit.experiments import bundled
 from dpbandit.experiments.plan import Plan
 from dpbandit.experiments.spec import read_spec
@@ -60,7 +61,7 @@ def test_a_flat_list_sweeps_unless_it_is_plainly_a_vector(key, value, expected):
 
 
 def test_an_option_that_both_sides_sweep_gets_two_columns():
-    class Shaky(dpbandit.plugins.load("mine.py:Careless")):
+    class Shaky(plugins.load("mine.py:Careless")):
         def __init__(self, problem, *, seed, noise):
             super().__init__(problem, seed=seed)
 
@@ -146,7 +147,7 @@ def test_entry_points_name_agents_and_environments(project, monkeypatch, run):
     (project / "mine.py").rename("extra.py")
     monkeypatch.syspath_prepend(project)
     for name in ("registered_agents", "registered_environments"):
-        monkeypatch.setattr(dpbandit.registry, name, getattr(dpbandit.registry, name).__wrapped__)
+        monkeypatch.setattr(registry, name, getattr(registry, name).__wrapped__)
     assert run("greedy", environment="signs").summary["reward_mean"].item() > 190
 
 

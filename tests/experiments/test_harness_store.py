@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import dpbandit
+from dpbandit import plugins
 from dpbandit.experiments import episode, folder
 
 pytestmark = pytest.mark.usefixtures("project", "no_drawing")
@@ -126,7 +127,7 @@ class Chooser:
 def test_a_file_edited_during_a_run_stops_it(run):
     Path("means.txt").write_text("0 1")
 
-    class Meddler(dpbandit.plugins.load("mine.py:Careless")):
+    class Meddler(plugins.load("mine.py:Careless")):
         def learn(self, context, arm, reward):
             Path("means.txt").write_text("0 1.5")
 

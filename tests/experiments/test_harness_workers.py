@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import dpbandit
+from dpbandit import registry
 
 pytestmark = pytest.mark.usefixtures("project", "no_drawing")
 
@@ -57,7 +58,7 @@ def test_two_jobs_equal_one(run, request):
         {"name": "mine.py:Greedy", "tune": True},
         notebook_class(),
     ]
-    loaded = {"name": dpbandit.registry.agent_class("mine.py:Noisy"), "epsilon": 5}
+    loaded = {"name": registry.agent_class("mine.py:Noisy"), "epsilon": 5}
     agents.append(loaded)
     Path("registers.py").write_text(
         "import gymnasium, mine\ngymnasium.register('Doubled-v0', mine.doubled)"
