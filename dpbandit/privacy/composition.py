@@ -71,7 +71,7 @@ def _rho(steps: tuple[Step, ...]) -> float:
     return sum(size**2 / (8 if kind == "gumbel" else 2) for kind, size in steps)
 
 
-def _fits_grid(steps: tuple[Step, ...]) -> bool:
+def fits_grid(steps: tuple[Step, ...]) -> bool:
     return len(steps) <= _MOST_STEPS and all(size < 100 for kind, size in steps if kind != "gumbel")
 
 
@@ -79,7 +79,7 @@ def _fits_grid(steps: tuple[Step, ...]) -> bool:
 def composed_epsilon(steps: tuple[Step, ...], delta: float) -> float:
     """The least epsilon at `delta` that either this accountant or zCDP can show."""
     loose = zcdp_epsilon(_rho(steps), delta)
-    if not (_fits_grid(steps) and 0 < loose < math.inf):
+    if not (fits_grid(steps) and 0 < loose < math.inf):
         return loose
     return last_safe(
         lambda epsilon: composed_delta(steps, epsilon) <= delta, loose, loose / 1e6, 1e-8
@@ -106,7 +106,7 @@ def choice_range(
 
     weight = picks + sum(weight**2 for weight in later)
     loose = math.sqrt(8 * max(budget.rho - mu**2 / 2, 0) / weight) * (1 - 1e-9)
-    if not _fits_grid(steps(1)):
+    if not fits_grid(steps(1)):
         return loose
     ample = 2 * (budget.epsilon + 4 * budget.mu) / math.sqrt(weight)
     tight = last_safe(

@@ -80,10 +80,15 @@ def _epsilon(charges: list[Charge], delta: float) -> float:
         return gaussian_epsilon(math.sqrt(2 * rho), delta)
     if rho == math.inf or any(charge.noise not in ("gaussian", "gumbel") for charge in charges):
         return zcdp_epsilon(rho, delta)
+    return composed_epsilon(steps_of(charges), delta)
+
+
+def steps_of(charges: list[Charge]) -> tuple[Step, ...]:
+    """Gaussian releases and Gumbel choices as `composition` takes them."""
     steps: list[Step] = []
     for charge in charges:
         if charge.noise == "gaussian":
             steps.append(("gaussian", math.sqrt(2 * charge.rho)))
         else:
             steps += [("gumbel", charge.sensitivity / charge.scale)] * math.ceil(charge.uses)
-    return composed_epsilon(tuple(steps), delta)
+    return tuple(steps)
