@@ -8,6 +8,7 @@ from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.optim.ball import Ball
 from dpbandit.privacy import Budget, Charge, Privacy
+from dpbandit.privacy.calibration import affordable_rho
 from dpbandit.privacy.gradients import LineSearch
 from dpbandit.problem import LINKS, Problem
 from dpbandit.samples import Samples
@@ -19,6 +20,7 @@ from .scales import Scales
 _SAMPLING_NOISE = 0.1  # counts like 1 / rho, and so sets the epochs when privacy is cheap
 _LOOSEST_RADIUS = 4.0  # relative to one whose predictions just reach the signal's bound
 _SEARCH_CLIP = 0.8  # relative to a typical residual
+_RECOVERY = 0.35  # without samples, an offset's gap to the top falls like t to this power
 _OFFSET_EDGES = 12  # on each side of zero
 _LENGTH_POWERS = np.arange(-10, 2)  # a search may scale a step by about 2 to these powers
 
@@ -82,7 +84,7 @@ class BatchPrivate(EpochAgent):
         for epoch in self.schedule.epochs():
             steps = self.steps(len(epoch))
             if steps not in self._rhos:
-                self._rhos[steps] = self._affordable(epoch)
+                self._rhos[steps] = affordable_rho(self.budget, self._epoch_charges(epoch, 1.0))
             charges += self._epoch_charges(epoch, self._rhos[steps])
         self.privacy = Privacy(self.budget.epsilon, self.budget.delta, "joint", tuple(charges))
 
@@ -91,6 +93,8 @@ class BatchPrivate(EpochAgent):
         steps = self.steps(len(samples.arms))
         for_offsets, for_move, for_length = self._split(self._rhos[steps], steps)
         if for_offsets:
+            # An arm that noise has pushed out of play gets no samples, so it drifts back.
+            offsets += (1 - self.schedule.growth**-_RECOVERY) * (offsets.max() - offsets)
             offsets += self._offsets(samples, weights, offsets, for_offsets, None)
         for _ in range(steps):
             move = self.propose(samples, for_move)
@@ -99,11 +103,6 @@ class BatchPrivate(EpochAgent):
             weights[:] = self.ball.shrink(weights + move)
         if for_offsets:
             offsets += self._offsets(samples, weights, offsets, for_offsets, None)
-
-    def _affordable(self, epoch: range) -> float:
-        """The largest rho, summed over the epoch's releases, that the accountant allows."""
-        gaussian = all(charge.noise == "gaussian" for charge in self._epoch_charges(epoch, 1.0))
-        return self.budget.mu**2 / 2 if gaussian else self.budget.rho
 
     def _epoch_charges(self, epoch: range, rho: float) -> list[Charge]:
         """What `refit` costs, in its order."""

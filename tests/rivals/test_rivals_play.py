@@ -123,7 +123,7 @@ def test_smallest_problems(name, horizon, facts):
     assert np.isfinite(agent.estimate).all()
 
 
-@pytest.mark.parametrize("epsilon", [0.01, 1, 50])
+@pytest.mark.parametrize(("epsilon", "horizon"), [(0.05, 20_000), (1, 2000), (50, 100)])
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -134,9 +134,9 @@ def test_smallest_problems(name, horizon, facts):
         ("dp-ucb", PAPER_UCB),
     ],
 )
-def test_the_budget_is_spent_and_not_exceeded(name, options, epsilon):
-    privacy = build(name, options | {"epsilon": epsilon}, horizon=200_000).privacy
-    assert 0.97 * epsilon < privacy.spent() <= epsilon * (1 + 1e-9)
+def test_the_budget_is_spent_and_not_exceeded(name, options, epsilon, horizon):
+    privacy = build(name, options | {"epsilon": epsilon}, horizon=horizon).privacy
+    assert 0.97 * epsilon < privacy.spent() <= epsilon * (1 + 1e-12)
     assert privacy.model == ("local" if name == "ldp-sgd" else "joint")
 
 
