@@ -51,6 +51,15 @@ def test_the_audit_reaches_past_a_warm_up_or_says_that_it_did_not():
     assert "ever varied" in str(short)
 
 
+def test_an_agent_that_needs_many_rounds_is_audited_on_those():
+    class Batched(NoisySums):
+        def __init__(self, problem, *, seed, epsilon=1.0):
+            super().__init__(problem, seed=seed, epsilon=epsilon)
+            self.rate = 1 / (problem.horizon // 100)
+
+    assert dpbandit.audit(Batched, runs=400).horizons == (128,)
+
+
 def test_an_intercept_is_watched():
     class Counting(NoisySums):
         intercept = 0.0

@@ -161,11 +161,13 @@ def test_median(values, others):
     assert spread(*scores) <= median.SPAN
 
 
+GAPS = np.array([-9, -1, 1, 9.0]), np.zeros(3)
 BATCH_MECHANISMS = {
     "gradient": (gradients.NoisyGradient, (), ()),
     "vertex": (gradients.NoisyVertex, (), ()),
     "peeling": (gradients.Peeling, (2, 0.5), (1.0,)),
-    "offsets": (gradients.NoisyOffsets, (np.array([-9, -1, 1, 9.0]), np.zeros(3)), ()),
+    "offsets": (gradients.LineSearch, GAPS, (None,)),
+    "step length": (gradients.LineSearch, GAPS, (np.array([[1, -2, 0.0], [0, 3, 1]]),)),
 }
 
 
@@ -191,6 +193,7 @@ def test_batch_gradients(name, pair, link, weights):
         batch.rows[0], batch.arms[0], batch.rewards[0] = features, arm, reward
         inputs.append([])
         mechanism(batch, weights, np.zeros(2), 1.0, *arguments)
-    for charge, one, other in zip(mechanism.charges(1.0, range(1), 1), *inputs, strict=True):
+    charges = mechanism.charges(*[name] * (kind is gradients.LineSearch), 1.0, range(1))
+    for charge, one, other in zip(charges, *inputs, strict=True):
         moved = spread(one, other) if charge.noise == "gumbel" else distance(one, other, 2, 1)
         assert moved <= charge.sensitivity * ROUNDING

@@ -1,5 +1,6 @@
 """The audit itself: find the releases, choose tests on half of the runs, score them on the rest."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from dpbandit.privacy.audit.subject import Subject
 from dpbandit.privacy.audit.watching import Watcher
 from dpbandit.seeding import Seed, generator
 
-_HORIZONS = (16, 128, 512, 2048, 8192, 32768)
+_SHORT, _LONG = (2, 16), (128, 512, 2048, 8192, 32768)  # horizons
 _ENOUGH_RELEASES = 4  # to be past a warm-up and into the epochs
 _HEATS = ((0.5, 16), (0.25, 4), (0.25, 2))  # share of the choosing runs, and pairs kept
 _FEWEST_SEEDS = 4  # for each pair in the first heat
@@ -56,7 +57,6 @@ def audit(
     subject, rng = Subject(agent, options), generator(seed, "audit")
     with np.errstate(all="ignore"):  # some streams are meant to overflow
         try:
-            subject.claim(subject.problem(subject.horizon or _HORIZONS[0]))  # before any work
             watchers = _watchers(subject, rng)
         except InputError:
             raise
@@ -110,19 +110,27 @@ class _Trial:
 
 
 def _watchers(subject: Subject, rng: np.random.Generator) -> list[Watcher]:
-    """The shortest streams that reach a release, and longer ones that reach several."""
-    responsive: list[Watcher] = []
-    for horizon in (subject.horizon,) if subject.horizon else _HORIZONS:
+    """Short streams, whose few releases hold the whole budget, and ones that reach several."""
+
+    def watch(horizon: int) -> Watcher:
         seeds = _seeds(min(max(1024 // horizon, 1), 32), rng)
-        watcher = Watcher(subject.build, subject.problem(horizon), seeds)
-        if watcher.releases:
-            responsive.append(watcher)
-            if horizon > _HORIZONS[0] and len(watcher.releases) >= _ENOUGH_RELEASES:
-                break
-    if not responsive:
-        return [watcher]
-    fullest = max(responsive, key=lambda candidate: len(candidate.releases))
-    return list(dict.fromkeys([responsive[0], fullest]))
+        return Watcher(subject.build, subject.problem(horizon), seeds)
+
+    claim = subject.claim(subject.problem(subject.horizon or _LONG[0]))  # before any work
+    if subject.horizon:
+        return [watch(subject.horizon)]
+    short, long = [], []
+    for horizon in _SHORT:
+        with contextlib.suppress(Exception):  # an agent need not be made for so few rounds
+            if subject.claim(subject.problem(horizon)) == claim:  # delta = 1/T would be vast
+                short.append(watch(horizon))
+    for horizon in _LONG:
+        long.append(watch(horizon))
+        if len(long[-1].releases) >= _ENOUGH_RELEASES:
+            break
+    responsive = [watcher for watcher in short if watcher.releases]
+    fullest = max(long, key=lambda watcher: len(watcher.releases))
+    return [*responsive, fullest] if fullest.releases else responsive or long[-1:]
 
 
 def _affordable_runs(trials: list[_Trial]) -> int:

@@ -46,7 +46,7 @@ class AuditReport:
         return "passed" if self.tests and 2 * len(self.errors) < self.runs else "inconclusive"
 
     def __str__(self) -> str:
-        horizons = " and ".join(f"{horizon:,}" for horizon in self.horizons)
+        horizons = ", ".join(f"{horizon}" for horizon in self.horizons)
         lines = [
             f"{self.agent}: {self.verdict}",
             f"claim: epsilon = {self.epsilon:g} at delta = {self.delta:g}",

@@ -59,7 +59,7 @@ def pairs(problem: Problem, releases: list[int]) -> Iterator[Pair]:
     horizon, ordinary = problem.horizon, ordinary_stream(problem)
     silent = Stream(np.zeros_like(ordinary.contexts), np.zeros_like(ordinary.rewards))
     edges = {edge + side for edge in (*releases[:2], releases[-1]) for side in (-1, 0)}
-    for place in sorted({0, horizon - 1} | edges - {horizon}):
+    for place in sorted({0, releases[0] // 2, horizon - 1} | edges - {horizon}):
         times = _times(place, releases, horizon)
         for crowd, others in (("silent", silent), ("ordinary", ordinary)):
             for kind, users in _differences(problem).items():

@@ -16,6 +16,8 @@ _SHAPE = ("dim", "arms", "layout")
 _CLAIM = ("epsilon", "delta")
 _MOST_WATCHED = 200  # arms times dim
 _LONGEST = 100_000
+# Few features give sharp tests. Agents may need more, and longer streams, to choose among them.
+_NARROW, _WIDE, _SHORT = 4, 12, 16
 
 
 class Subject:
@@ -32,11 +34,11 @@ class Subject:
         options = dict(options)
         facts = {key: options.pop(key) for key in (*DECLARED, *_SHAPE) if key in options}
         layout = checks.choice("layout", facts.pop("layout", "per-arm"), ("per-arm", "shared"))
-        self.horizon = facts.pop("horizon", None)
+        self.horizon, self._dim = facts.pop("horizon", None), facts.get("dim")
         if self.horizon is not None:
             self.horizon = checks.integer("horizon", self.horizon, least=1, most=_LONGEST)
         self._problem = Problem(
-            **{"dim": 4, "arms": 2, **facts}, horizon=1, shared=layout == "shared"
+            **{"dim": _WIDE, "arms": 2, **facts}, horizon=1, shared=layout == "shared"
         )
         if self._problem.arms * self._problem.dim > _MOST_WATCHED:
             raise InputError(
@@ -52,7 +54,8 @@ class Subject:
         }
 
     def problem(self, horizon: int) -> Problem:
-        return dataclasses.replace(self._problem, horizon=horizon)
+        dim = self._dim or (_NARROW if horizon <= _SHORT else _WIDE)
+        return dataclasses.replace(self._problem, horizon=horizon, dim=dim, context_shape=())
 
     def build(self, problem: Problem, seed: int) -> Any:
         return self._maker(problem, seed=seed, **self._options)
