@@ -53,6 +53,7 @@ class Dispatcher:
         plan, size = self._plan, self._jobs or 1
         if self._scheduler is not None:
             load = cargo.pack(plan.jobs, plan.fingerprints, with_files=True)
+            plan.fingerprints.require_unchanged()
             cluster = ClusterWorkers(load, self._scheduler)
             if not cluster.size:
                 self._progress.note(f"Waiting for a worker to join {self._scheduler}")
@@ -105,7 +106,8 @@ class Dispatcher:
             self._keep(backlog, job, outcome)
 
     def _keep(self, backlog: Backlog, job: Job, outcome: Outcome) -> None:
-        self._plan.fingerprints.require_unchanged()
+        if self._scheduler is None:  # a cluster works from copies
+            self._plan.fingerprints.require_unchanged()
         if outcome.finished:
             self._runs.add(job.key, outcome.finished)
         backlog.learn(job, outcome)

@@ -12,6 +12,7 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 
 Options = dict[str, Any]
+NOT_TAKEN = "n/a"  # the value of a swept option in an environment that lacks it
 BUDGET = ("epsilon", "delta")
 
 

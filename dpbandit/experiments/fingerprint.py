@@ -22,7 +22,7 @@ from dpbandit.jit import source_digest
 _LIBRARIES = ("dpbandit", "gymnasium", "numba", "numpy", "pandas", "scikit-learn", "scipy")
 _BOOKKEEPING = {  # names whose values tell where code stands, not what it does
     *("__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"),
-    *("__module__", "__name__", "__file__", "__annotations__"),
+    *("__module__", "__name__", "__file__", "__doc__", "__annotations__"),
 }
 _GLOBAL_GENERATORS = [getattr(module.shuffle, "__self__", ...) for module in (random, np.random)]
 
@@ -71,7 +71,7 @@ class Fingerprints:
     def require_unchanged(self) -> None:
         """Refuse to go on once a file differs from the one that the digests describe."""
         for path, stamp in self._stamps.items():
-            if _stamp(path) != stamp:
+            if not path.exists() or _stamp(path) != stamp:
                 raise InputError(f"{path} changed during the run; run again to use the new file")
 
     def of(self, value: Any) -> str:

@@ -78,7 +78,7 @@ class Maker:
 
     def default(self, key: str) -> Any:
         if key not in self.parameters:
-            return "default" if self.accepted is None or key == "horizon" else "n/a"
+            return "default" if self.accepted is None or key == "horizon" else fields.NOT_TAKEN
         default = self.parameters[key].default
         return "default" if default is None or default is inspect.Parameter.empty else default
 

@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from dpbandit import checks
+from dpbandit.agent import CompiledAgent
 from dpbandit.arrays import Floats, Ints
 from dpbandit.checks import InputError
 from dpbandit.environment import BanditEnv, Block, checked_arm
@@ -29,8 +30,6 @@ def draws_blocks(env: gym.Env[Any, Any]) -> bool:
 
 def plays_blocks(agent: Any) -> bool:
     """Whether the agent's `play` would bypass nothing that `act` and `learn` do."""
-    from dpbandit.agent import CompiledAgent
-
     return isinstance(agent, CompiledAgent) and _stands_for(agent, "play", "act", "learn")
 
 

@@ -94,7 +94,7 @@ def _draw_panel(
     )
     if spec.slopes is not None:
         _draw_slopes(axes, panel, spec, styles)
-    axes.set_title(_wrapped(panel.title, 36), **AS_TYPED)
+    axes.set_title("\n".join(wording.wrapped(panel.title, 36)), **AS_TYPED)
     sns.despine(ax=axes)
 
 
@@ -130,11 +130,6 @@ def _draw_slopes(
         labelspacing=0.2,
         markerscale=0.8,
     )
-
-
-def _wrapped(title: str, width: int) -> str:
-    """Lines that never break inside "key = value"."""
-    return textwrap.fill(title.replace(" = ", "\xa0=\xa0"), width).replace("\xa0", " ")
 
 
 def _columns(panels: list[Panel]) -> int:

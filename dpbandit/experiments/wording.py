@@ -1,6 +1,7 @@
 """Numbers, options and budgets in words, the same in messages, tables and figures."""
 
 import math
+import textwrap
 from typing import Any
 
 from dpbandit.experiments import fields
@@ -36,6 +37,7 @@ def listing(options: Options, *, symbols: bool = False) -> str:
         if key in ("setting", "environment")
         else f"{names.get(key, key)} = {value(given)}"
         for key, given in options.items()
+        if fields.scalar(given) != fields.NOT_TAKEN
     )
 
 
@@ -43,6 +45,12 @@ def qualified(name: str, *details: str) -> str:
     """A name with any details that are not empty in brackets after it."""
     stated = ", ".join(filter(None, details))
     return f"{name} ({stated})" if stated else name
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Lines that do not break inside "key = value"."""
+    lines = textwrap.wrap(text.replace(" = ", "\xa0=\xa0"), width)
+    return [line.replace("\xa0", " ") for line in lines]
 
 
 def amount(number: float, like: float | None = None) -> str:

@@ -129,6 +129,11 @@ def test_a_wrong_spec_gets_one_line_before_any_work(project, command, text, mess
     assert not Path("out").exists()
 
 
+def test_an_option_that_both_sides_set_alike_gets_one_column():
+    rows = [{"id": "dpbandit/Regression-v0", "p": p, "agent": {"p": p}} for p in (1, 2)]
+    assert [cell.place for cell in cells("dp-fw", setting=rows)] == [{"p": 1}, {"p": 2}]
+
+
 def test_paths_are_relative_to_the_spec(project, monkeypatch):
     Path("gaps.txt").write_text("0 0.5")
     Path("spec.toml").write_text(

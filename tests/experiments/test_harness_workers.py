@@ -104,7 +104,7 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_worker(
     run, project, tmp_path_factory, monkeypatch
 ):
     distributed = pytest.importorskip("distributed")
-    from dpbandit.experiments import dispatch, fingerprint
+    from dpbandit.experiments import dispatch
 
     elsewhere = tmp_path_factory.mktemp("cluster")
     Path("means.txt").write_text("0 0.3")
@@ -122,7 +122,6 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_worker(
         return connect(*arguments)
 
     monkeypatch.setattr(dispatch, "ClusterWorkers", hide_and_connect)
-    monkeypatch.setattr(fingerprint.Fingerprints, "require_unchanged", lambda self: None)
     with contextlib.ExitStack() as stack:
         cluster = distributed.LocalCluster(
             n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address="127.0.0.1:0"
@@ -136,3 +135,22 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_worker(
         assert sorted(worker.poll() is None for worker in workers) == [False, True]
     hidden.rename(project)
     assert numbers(remote).equals(numbers(run(*agents, **keys)))
+
+
+def test_a_scripts_class_is_recognised_by_the_next_process():
+    Path("script.py").write_text(
+        "import dataclasses, dpbandit, mine\n"
+        "from dpbandit.experiments.plan import Plan\n"
+        "from dpbandit.experiments.spec import read_spec\n"
+        "@dataclasses.dataclass\nclass Rates:\n    values: frozenset = frozenset('abcdef')\n"
+        "class Mine(mine.Greedy):\n    rates = Rates()\n"
+        "    def act(self, x): return super().act(x) if 'a' in {'a', 'b', 'c'} else 0\n"
+        "print(*Plan(read_spec({'agent': Mine})).jobs)"
+    )
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "script.py"], env=os.environ | {"PYTHONHASHSEED": salt}
+        )
+        for salt in "12"
+    )
+    assert first == second != b"\n"
