@@ -49,7 +49,8 @@ def main(results: Results) -> list[Table]:
 
 
 def everything(results: Results) -> list[Table]:
-    return main(results) + ([_differences(results)] if results.paired else [])
+    differ = any(pair.interval.mean for pair in results.paired)  # on one arm, no regrets do
+    return main(results) + ([_differences(results)] if differ else [])
 
 
 def _down(results: Results, spec: TableSpec) -> Table:
@@ -196,8 +197,10 @@ def _differences(results: Results) -> Table:
 
 def _slopes(results: Results) -> Table:
     sections = defaultdict(list)
-    for row in results.slopes.to_dict("records"):
-        section = ": ".join(filter(None, (row["figure"], row["panel"])))
+    rows = results.slopes.to_dict("records")
+    several = len({row["figure"] for row in rows}) > 1
+    for row in rows:
+        section = ": ".join(filter(None, (row["figure"] if several else "", row["panel"])))
         sections[section].append([row["line"], row["reference"], f"{row['slope']:.2f}"])
     note = "Least squares on the logarithms of the means."
     return Table("Log-log slopes", ["agent", "reference", "fitted"], 2, sections, [note])
