@@ -18,7 +18,9 @@ class DPFW(DPHDB):
         clip: A tight clip, which nearly always binds, so that the noise is small beside a sample.
         step: The a in the step size a / (t + a). A larger one forgets early vertices sooner.
         temperature: The argmin's smoothing, in proportion to the known noise. 0 turns it off.
-        forced_pulls: Opening pulls of each arm.
+        forced_pulls: Opening pulls of each arm. "auto" is about as many as an estimate needs to
+            leave zero, within a tenth of the horizon, and none if the arms share a parameter.
+            Without them, where all rewards are positive, the first arm to rise keeps every round.
         margin: With forced pulls, a finite value turns on the paper's screening of arms.
     """
 
@@ -32,7 +34,7 @@ class DPFW(DPHDB):
         clip: float | str = "tight",
         step: float = 5.0,
         temperature: float = 1.0,
-        forced_pulls: int | str = 0,
+        forced_pulls: int | str = "auto",
         margin: float = math.inf,
         **options: Any,
     ) -> None:

@@ -32,7 +32,7 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
         insist(t % scores.size, scores)
         return
     predict(state.recursion.estimates, context, scores)
-    if state.forced_rounds > 0:
+    if state.margin < math.inf:
         frozen, best = state.frozen_scores, -math.inf
         predict(state.frozen, context, frozen)
         for arm in range(scores.size):
@@ -65,6 +65,7 @@ class DPHDB(CompiledAgent):
         p: The parameters lie in the lp ball of the problem's radius.
         forced_pulls: Opening pulls of each arm, or "paper" for ln(dT) ln(T) / epsilon^2. An
             epsilon above 1 counts as 1 here, since sampling error does not fall with it.
+            "auto" is the shorter opening of `dp-fw`.
         margin: The h of the paper: an arm stays in play within h / 2 of the best. By default h
             is the bound on a prediction, which is 1 in the paper's setting.
         mechanism, clip, step, temperature, context_norm: See `optim.StreamingFrankWolfe`.
@@ -91,7 +92,7 @@ class DPHDB(CompiledAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         budget = Budget.over(problem.horizon, epsilon, delta)
-        pulls = _forced_pulls(forced_pulls, problem, budget.epsilon)
+        pulls = _forced_pulls(forced_pulls, problem, budget)
         bounds = Bounds.of(problem, p, context_norm)
         margin = problem.radius * bounds.features if margin is None else margin
         margin = checks.number("margin", margin, least=0, infinite=True)
@@ -121,9 +122,13 @@ class DPHDB(CompiledAgent):
         return {"gradient_evaluations": 2 * self.rounds}
 
 
-def _forced_pulls(pulls: int | str, problem: Problem, epsilon: float) -> int:
+def _forced_pulls(pulls: int | str, problem: Problem, budget: Budget) -> int:
     if not isinstance(pulls, str):
         return checks.integer("forced_pulls", pulls)
-    checks.choice("forced_pulls", pulls, ("paper",))
-    logs = math.log(problem.dim * problem.horizon) * math.log(problem.horizon)
-    return math.ceil(logs / min(epsilon, 1) ** 2)
+    if checks.choice("forced_pulls", pulls, ("paper", "auto")) == "paper":
+        logs = math.log(problem.dim * problem.horizon) * math.log(problem.horizon)
+        return math.ceil(logs / min(budget.epsilon, 1) ** 2)
+    if problem.shared:
+        return 0
+    enough = math.sqrt(problem.dim) * max(13 / budget.mu, 20)  # for privacy noise, or for sampling
+    return int(min(enough, problem.horizon / (10 * problem.arms)))

@@ -24,6 +24,14 @@ class FW(DPHDB):
         self, problem: Problem, *, seed: Seed = None, p: float | str = 1.0, step: float = 1.0
     ) -> None:
         super().__init__(
-            problem, seed=seed, epsilon=math.inf, p=p, mechanism="blt", clip=math.inf, step=step
+            problem,
+            seed=seed,
+            epsilon=math.inf,
+            p=p,
+            mechanism="blt",
+            clip=math.inf,
+            step=step,
+            forced_pulls=0,
+            margin=math.inf,
         )
         self.privacy = NOT_PRIVATE

@@ -44,6 +44,13 @@ def test_dp_fw_in_the_papers_setting(p):
     assert np.mean([play("dp-fw", seed=seed, p=p, delta="1/T")[2] for seed in range(5)]) < 0.2
 
 
+@pytest.mark.parametrize("epsilon", [1, 8, math.inf])
+def test_dp_fw_does_not_settle_on_the_first_arm_to_pay(epsilon):
+    setting = {"dim": 30, "horizon": 20_000, "contexts": "uniform", "normalise": "none"}
+    ratios = [play("dp-fw", setting=setting, seed=seed, epsilon=epsilon)[2] for seed in range(8)]
+    assert np.mean(ratios) < 0.4
+
+
 @pytest.mark.parametrize(
     ("name", "maker", "method"),
     [
