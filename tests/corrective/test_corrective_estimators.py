@@ -14,6 +14,18 @@ from dpbandit.privacy.moments import SLACK_OFFSET
 ONE = np.array([0])
 
 
+@pytest.fixture(autouse=True)
+def exact_model(monkeypatch):
+    """Without the allowances for a model that is only near the truth."""
+    for name, value in {
+        "forgetting": 0,
+        "step_doubt": 0,
+        "stand_in": 0,
+        "odds_sharpness": 1,
+    }.items():
+        monkeypatch.setattr(TUNING, name, value)
+
+
 def posterior_with(means, doubts, log_odds):
     posterior = Posterior(np.zeros(1), np.ones(1))
     for mean, doubt in zip(means, doubts, strict=True):
@@ -31,9 +43,7 @@ def test_an_update_is_bayesian_linear_regression():
     assert posterior.mean[0] == pytest.approx(np.linalg.lstsq(design, targets)[0])
 
 
-def test_a_weight_is_shrunk_by_its_probability_under_a_spike_and_slab(monkeypatch):
-    for name, value in {"forgetting": 0, "step_doubt": 0, "odds_sharpness": 1}.items():
-        monkeypatch.setattr(TUNING, name, value)
+def test_a_weight_is_shrunk_by_its_probability_under_a_spike_and_slab():
     posterior = posterior_with([1.0], [0.5], np.log(2))
     posterior.observe(np.array([[0, 0.3]]), np.eye(2)[None], np.eye(2)[None] / 4, np.zeros((1, 2)))
     slab, spike = 2 * stats.norm.pdf(0.3, 1, 0.5**0.5), stats.norm.pdf(0.3, 0, 0.5)
@@ -63,28 +73,28 @@ def test_denoising_keeps_a_spike_and_drops_the_noise():
     gram = 100 * np.eye(size) + 500 * np.outer(axis, axis)
     noise = 10 * rng.normal(size=(size, size))
     noisy = gram + (noise + noise.T) / np.sqrt(2)
-    cleaned = denoised(noisy[None], np.ones((1, size), bool), 100 * size, 10)[0]
+    cleaned = denoised(noisy[None], np.ones((1, size), bool), np.array([100 * size]), 10)[0]
     assert np.linalg.norm(cleaned - gram) < np.linalg.norm(noisy - gram) / 2
 
 
 @pytest.mark.parametrize("truth", [0.2, 1.3, 9])
 def test_the_residual_spread_is_found(truth):
-    rng, residuals = np.random.default_rng(0), Residuals(links.IDENTITY)
+    rng, residuals = np.random.default_rng(0), Residuals(links.IDENTITY, 1)
     for _ in range(12):
         clipped = np.minimum(
             np.abs(rng.normal(0, truth, 5000)) / residuals.choose_clip(5000, 0.2), 1
         )
-        residuals.observe(np.array([(1 - clipped - SLACK_OFFSET).sum()]), 5000, 0)
-    assert residuals.spread == pytest.approx(truth, rel=0.05)
+        residuals.observe(np.array([(1 - clipped - SLACK_OFFSET).sum()]), np.array([5000]), 0)
+    assert residuals.spread[0] == pytest.approx(truth, rel=0.05)
 
 
 def test_the_centre_moves_for_a_shift_and_not_for_noise():
     rng = np.random.default_rng(0)
     noise = np.r_[10 * rng.normal(size=100), 0]
-    still = recentre(noise, 500, 10, 1.0)
+    still = recentre(noise, 500, 10, 1.0, moved=False)
     assert (still.settled, still.shift.any()) == (True, False)
     rows = rng.normal(0.6, 0.8, (500, 100))
     drift = DIRECTION_WEIGHT * (rows / np.linalg.norm(rows, axis=1, keepdims=True)).sum(0)
-    move = recentre(np.r_[drift, 0] + noise, 500, 10, 1.0)
+    move = recentre(np.r_[drift, 0] + noise, 500, 10, 1.0, moved=False)
     assert (move.shift.mean(), move.spread) == pytest.approx((0.6, 0.8), abs=0.05)
     assert not move.settled

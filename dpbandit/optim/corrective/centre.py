@@ -6,7 +6,8 @@ from typing import NamedTuple
 from dpbandit.arrays import Floats
 from dpbandit.optim.corrective.rounds import DIRECTION_WEIGHT, SIZE_WEIGHT
 
-_EVIDENCE = 3.0  # deviations of noise that a shift must exceed to be believed
+# Deviations of noise that a shift must exceed to be believed: the first one, and later ones.
+_FIRST_EVIDENCE, _LATER_EVIDENCE = 3.0, 1.5
 _SIZE_VARIANCE = 0.1  # of the spread's logarithm, before a release
 _SETTLED = 0.05  # of the features' mean square, in a shift that ends the centring
 
@@ -18,21 +19,21 @@ class Move(NamedTuple):
     settled: bool
 
 
-def recentre(drift: Floats, users: int, noise: float, spread: float) -> Move:
+def recentre(drift: Floats, users: int, noise: float, spread: float, moved: bool) -> Move:
     """One step of Weiszfeld's method towards the geometric median, with James-Stein shrinkage.
 
     The shift that all features share is judged apart, since it is known far more precisely.
     """
-    dim = len(drift) - 1
+    dim, evidence = len(drift) - 1, _LATER_EVIDENCE if moved else _FIRST_EVIDENCE
     direction = drift[:-1] / (DIRECTION_WEIGHT * users)
     variance = (noise / (DIRECTION_WEIGHT * users)) ** 2 + 1 / (dim * users)
     common = direction.mean()
     rest = direction - common
     believed = 0 * rest
-    if dim * common**2 > _EVIDENCE**2 * variance:
-        believed += common - _EVIDENCE**2 * variance / (dim * common)
+    if dim * common**2 > evidence**2 * variance:
+        believed += common - variance / (dim * common)
     excess = rest @ rest - (dim - 1) * variance
-    if excess > _EVIDENCE * variance * math.sqrt(2 * dim):
+    if excess > (1 + evidence) * variance * math.sqrt(2 * dim):
         believed += rest * excess / (rest @ rest)
 
     log_size, size_noise = drift[-1] / (SIZE_WEIGHT * users), noise / (SIZE_WEIGHT * users)

@@ -1,4 +1,4 @@
-"""A usable Gram matrix from a noisy one."""
+"""What a noisy Gram matrix tells: the loss's curvature, and how many users an arm had."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from dpbandit.arrays import Floats
 from dpbandit.optim.corrective.tuning import TUNING
 
 
-def denoised(gram: Floats, active: NDArray[np.bool_], users: float, noise: float) -> Floats:
+def denoised(gram: Floats, active: NDArray[np.bool_], users: Floats, noise: float) -> Floats:
     """Each arm's Gram matrix of unit vectors, shrunk towards that of `users` isotropic ones.
 
     Noise alone spreads the eigenvalues up to a known edge. A deviation within it is dropped, and
@@ -15,10 +15,20 @@ def denoised(gram: Floats, active: NDArray[np.bool_], users: float, noise: float
     """
     size = active.sum(1, keepdims=True)
     pairs = active[:, :, None] & active[:, None, :]
-    level = users / size
+    level = users[:, None] / size
     deviations, axes = np.linalg.eigh((gram - level[:, None] * np.eye(gram.shape[1])) * pairs)
     edge = 2 * TUNING.noise_edge * np.sqrt(size) * noise + 1e-6
     believed = np.sign(deviations) * np.sqrt(np.maximum(deviations**2 - edge**2, 0))
     values = np.maximum(level + believed, TUNING.least_curvature * np.minimum(level, edge))
     cleaned: Floats = (axes * values[:, None]) @ axes.mT * pairs
     return cleaned
+
+
+def traffic(gram: Floats, active: NDArray[np.bool_], expected: Floats, noise: float) -> Floats:
+    """Each arm's users. Their true number is the trace, and their total is public."""
+    counted = (np.diagonal(gram, axis1=1, axis2=2) * active).sum(1)
+    doubt = (TUNING.traffic_drift * expected.mean()) ** 2
+    users = expected + (counted - expected) * doubt / (doubt + 2 * noise**2 * active.sum(1))
+    users = np.maximum(users, expected.mean() / 50)
+    scaled: Floats = users * (expected.sum() / users.sum())
+    return scaled

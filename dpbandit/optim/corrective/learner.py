@@ -10,7 +10,7 @@ from dpbandit.arrays import Floats, Ints
 from dpbandit.optim.ball import Ball
 from dpbandit.optim.corrective import grids
 from dpbandit.optim.corrective.centre import recentre
-from dpbandit.optim.corrective.curvature import denoised
+from dpbandit.optim.corrective.curvature import denoised, traffic
 from dpbandit.optim.corrective.posterior import CERTAIN, Posterior
 from dpbandit.optim.corrective.residuals import Residuals
 from dpbandit.optim.corrective.rounds import Intake
@@ -26,6 +26,7 @@ from dpbandit.seeding import Seed, generator
 
 _MOST_VERTICES = 128
 _SIGN_ONLY = 1e-100  # a clip that every residual exceeds
+_CENTRE_CHECKS = (8, 16)  # stages whose many users may show a shift that the first ones missed
 _STALE_SHIFT = 0.4  # of the features' mean square: votes taken this far off centre are no guide
 
 
@@ -54,16 +55,17 @@ class Learner:
         self.privacy = Privacy(budget.epsilon, budget.delta, "joint", charges)
         self._rng = generator(seed, "privacy")
         self._closed = 0
-        self._residuals = Residuals(LINKS.index(problem.link))
+        self._residuals = Residuals(LINKS.index(problem.link), models)
+        self._traffic = np.full(models, 1 / models)  # each arm's share of the users
         self._vertices = Vertices(models, dim, dense=dense)
         self.release = Release(np.zeros((models, dim)), np.zeros(models), np.zeros(models))
         self.intake = Intake(
             task=FIT,
             link=self._residuals.link,
             centring=True,
-            clip=1.0,
             sharpness=1.0 if problem.link == "logistic" else TUNING.vote_sharpness,
             spread=1.0,
+            clips=np.ones(models),
             centre=np.zeros(dim),
             coordinates=self._vertices.coordinates,
             directions=self._vertices.directions,
@@ -94,13 +96,14 @@ class Learner:
             return
         stage, (models, width) = self._stages[self._closed], self.intake.weights.shape
         self.pause = stage.rounds.stop
-        clip = self._residuals.choose_clip(len(stage.rounds) / models, stage.mu)
+        clips = self._residuals.choose_clip(len(stage.rounds) / models, stage.mu)
         if stage.task == SURVEY and self.intake.link == links.IDENTITY:
-            clip = _SIGN_ONLY  # the rewards' spread is not known yet
+            clips = np.full(models, _SIGN_ONLY)  # the rewards' spread is not known yet
         grid = grids.LOCATIONS if stage.task == LOCATE else grids.SIZES
         self.intake = self.intake._replace(
             task=stage.task,
-            clip=clip,
+            centring=self.intake.centring or self._closed in _CENTRE_CHECKS,
+            clips=clips,
             coordinates=self._vertices.coordinates,
             directions=self._vertices.directions,
             rewards=Median.empty(self.problem.reward_bound * grid),
@@ -161,12 +164,15 @@ class Learner:
     def _fit(self, users: int, mu: float) -> None:
         posterior, played, noise = self._posterior, self.intake.weights, SENSITIVITY / mu
         gradient, gram, slack = self.intake.moments.release(mu, self._rng)
-        self._residuals.observe(slack, users, noise / math.sqrt(2))
-        gram = denoised(gram, posterior.active, users / len(gram), noise)
+        counts = traffic(gram, posterior.active, users * self._traffic, noise)
+        self._traffic = counts / users
+        self._residuals.observe(slack, counts, noise / math.sqrt(2))
+        gram = denoised(gram, posterior.active, counts, noise)
         # Features entered at unit length. The intercept's share tells how long they were.
         length = np.sqrt(np.trace(gram, axis1=1, axis2=2) / gram[:, 0, 0])
         slope = TUNING.slope_margin * length * self._residuals.slope(played[:, 0])
-        error = self._residuals.mean_square() * gram + (noise**2 + 1e-6) * np.eye(gram.shape[1])
+        error = self._residuals.mean_square()[:, None, None] * gram
+        error += (noise**2 + 1e-6) * np.eye(gram.shape[1])
         posterior.observe(gradient, slope[:, None, None] * gram, error, played)
 
     def _recentre(self, stage: Stage, mu: float) -> bool:
@@ -175,7 +181,13 @@ class Learner:
         drift = intake.drift.release(mu, self._rng)[0]
         if stage.task == SURVEY:
             drift[-1] = 0  # sizes were measured against no known spread
-        move = recentre(drift, len(stage.rounds), intake.drift.scale(mu), intake.spread)
+        move = recentre(
+            drift,
+            len(stage.rounds),
+            intake.drift.scale(mu),
+            intake.spread,
+            bool(intake.centre.any()),
+        )
         shifts = self._vertices.along(move.shift) / intake.spread
         self._posterior.recentre(shifts, move.spread / intake.spread)
         self.intake = intake._replace(
@@ -224,7 +236,9 @@ class Learner:
         """Scale all arms into the ball by one factor, which changes no choice between them."""
         self._vertices.keep(self._posterior.active[:, 1:])
         weights = self._posterior.weights()
-        self.intake = intake = self.intake._replace(weights=weights)
+        basis = weights.copy()
+        basis[:, 0] += TUNING.unpooled * (self._posterior.mean[:, 0] - weights[:, 0])
+        self.intake = intake = self.intake._replace(weights=basis)
         estimates = self._vertices.combine(weights[:, 1:] / intake.spread)
         factor = _shrinkage(estimates, self._ball)
         estimates *= factor

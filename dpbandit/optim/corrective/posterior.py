@@ -46,6 +46,8 @@ class Posterior:
         self.mean[arms, columns] = mean
         self.covariance[arms, columns, columns] = doubt**2
         self._evidence[arms, columns] = log_odds - _log_rarity_of_zero(mean, doubt**2)
+        # Greedy play shifts features' means, so the intercept may have stood in for this weight.
+        self.covariance[arms, 0, 0] += (TUNING.stand_in * mean) ** 2
         self._recency[arms, columns] = 1
         self._tried += len(arms)
         return columns

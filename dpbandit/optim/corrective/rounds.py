@@ -25,9 +25,9 @@ class Intake(NamedTuple):
     task: int
     link: int
     centring: bool
-    clip: float  # the residual that counts in full
     sharpness: float  # votes saturate this much sooner
     spread: float  # of a centred feature
+    clips: Floats  # (models,): the residual that counts in full
     centre: Floats  # (dim,)
     coordinates: Ints  # (models, slots): each slot's vertex
     directions: Floats  # (models, slots, dim) if vertices are dense, else empty
@@ -65,7 +65,8 @@ def take(intake: Intake, model: int, row: Floats, reward: float) -> None:
             features[1 + slot] = dot(intake.directions[model, slot], centred) / intake.spread
         else:
             features[1 + slot] = (row[j] - intake.centre[j]) / intake.spread
-    residual = _residual(intake, reward, dot(intake.weights[model], features))
+    prediction = dot(intake.weights[model], features)
+    residual = _residual(intake.link, intake.clips[model], reward, prediction)
 
     add_moments(intake.moments, model, features, residual)
     if intake.votes.totals.size:
@@ -81,11 +82,11 @@ def take(intake: Intake, model: int, row: Floats, reward: float) -> None:
 
 
 @helper
-def _residual(intake: Intake, reward: float, prediction: float) -> float:
+def _residual(link: int, clip: float, reward: float, prediction: float) -> float:
     """The residual, scaled so that the mechanisms' clip at 1 loses little."""
-    mean = links.mean(intake.link, prediction)
-    if intake.link == links.LOGISTIC:
+    mean = links.mean(link, prediction)
+    if link == links.LOGISTIC:
         return (reward - mean) / max(mean, 1 - mean)
-    if intake.link == links.POISSON:
-        return (reward - mean) / (intake.clip * math.sqrt(mean + POISSON_FLOOR))
-    return (reward - mean) / intake.clip
+    if link == links.POISSON:
+        return (reward - mean) / (clip * math.sqrt(mean + POISSON_FLOOR))
+    return (reward - mean) / clip

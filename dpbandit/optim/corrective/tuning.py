@@ -16,10 +16,10 @@ class Tuning:
     dense_users: float = 3.1  # the same without picks, for each coordinate
     shared_users: float = 1.2  # lone models have cheap epochs, and so longer ones
     first_stretch: float = 1.2  # nothing is carried into the first epoch
-    growth: float = 0.07
-    growth_rise: float = 0.01
+    growth: float = 0.11
+    growth_rise: float = 0.005
     most_growth: float = 0.3
-    picks_rise: float = 0.1  # more picks an epoch, for each epoch
+    picks_rise: float = 0.06  # more picks an epoch, for each epoch
     most_more_picks: float = 2
     noiseless_picks: float = 3.0
     noiseless_users: float = 0.5
@@ -35,6 +35,7 @@ class Tuning:
     widest_clip: float = 2.5
     vote_sharpness: float = 2.0
     spread_drift: float = 0.2  # how far its logarithm is expected to move in an epoch
+    own_drift: float = 0.8  # an arm's own part of that, beside the shared one
     slope_margin: float = 1.1  # overstating the slope damps the Newton step
 
     # Weights, in units of that deviation for a standardised feature.
@@ -53,10 +54,13 @@ class Tuning:
     drop_odds: float = 0.3
     odds_sharpness: float = 1.4
     forgetting: float = 0.1
-    step_doubt: float = 0.05
+    stand_in: float = 0.45  # of a new weight, that the intercept may have absorbed
+    step_doubt: float = 0.03
     turn_bonus: float = 0.1
+    unpooled: float = 0.5  # how far residuals use an arm's own intercept, not the pooled one
 
     # Curvature.
+    traffic_drift: float = 0.25  # of an arm's users in an epoch, relative to an even split
     noise_edge: float = 0.82
     least_curvature: float = 0.75
 
