@@ -67,7 +67,7 @@ class DPUCB(CompiledAgent):
     """
 
     rule = Rule(_score, _update)
-    intake = "each epoch"
+    intake = "growing epochs"
     grid: ClassVar[dict[str, list[Any]]] = {
         "clip": [0.2, 0.45, 1],
         "shift": [0.8, 1.25, 4],

@@ -76,7 +76,7 @@ class EpochAgent(CompiledAgent):
     """Plays greedily through an epoch, and then hands its samples to `refit`."""
 
     rule = Rule(_score, _update)
-    intake = "each epoch"
+    intake = "growing epochs"
     state: Greedy
 
     def __init__(
