@@ -28,3 +28,11 @@ def test_the_audit_reaches_its_releases(name):
         return maker(problem, seed=seed, epsilon=math.inf)
 
     assert dpbandit.audit(noiseless, epsilon=1, runs=400).refuted
+
+
+@pytest.mark.parametrize("name", PRIVATE)
+def test_the_charges_stay_within_the_claim_on_every_kind_of_plan(name):
+    maker = agent_class(name)
+    for dim, link, epsilon in [(4, "identity", 1), (4, "logistic", 4), (12, "poisson", 0.5)]:
+        problem = dpbandit.Problem(dim=dim, arms=3, horizon=2000, link=link)
+        assert 0.8 * epsilon < maker(problem, epsilon=epsilon).privacy.spent() <= epsilon + 1e-9

@@ -127,7 +127,7 @@ class _Dense:
 
     def survey(self, start: int, medians: int) -> Stage:
         mu = self._budget.mu * math.sqrt(1 / 2)
-        loss_range = choice_range(self._budget, medians, mu)
+        loss_range = choice_range(self._budget, 0, mu, (1.0,) * medians)  # they follow the fit
         users = max(TUNING.survey_users / loss_range + 3 * TUNING.fewest_users, self.length / 6)
         rounds = range(start, start + round(users))
         return Stage(SURVEY, rounds, medians, median.SPAN / loss_range, mu=mu)
