@@ -26,7 +26,7 @@ from dpbandit.privacy.audit.watching import Watcher
 from dpbandit.seeding import Seed, generator
 
 _SHORT, _LONG = (2, 16), (128, 512, 2048, 8192, 32768)  # horizons
-_ENOUGH_RELEASES = 4  # to be past a warm-up and into the epochs
+_ENOUGH_RELEASES = 3  # to be past a warm-up and into the epochs
 _HEATS = ((0.5, 16), (0.25, 4), (0.25, 2))  # share of the choosing runs, and pairs kept
 _FEWEST_SEEDS = 4  # for each pair in the first heat
 _FEWEST_RUNS, _MOST_DEFAULT_RUNS, _MOST_RUNS = 400, 40_000, 400_000
