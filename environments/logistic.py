@@ -8,7 +8,10 @@ from .synthetic import SyntheticBandit
 
 
 class LogisticBandit(SyntheticBandit):
-    """A reward is 1 with probability sigmoid(prediction), else 0. Options: `SyntheticBandit`."""
+    """A reward is 1 with probability sigmoid(prediction), else 0.
+
+    It takes the options of `SyntheticBandit`.
+    """
 
     link = "logistic"
 

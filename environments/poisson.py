@@ -13,7 +13,10 @@ _LARGEST_PREDICTION = 40  # NumPy draws Poisson counts with means up to about e^
 
 
 class PoissonBandit(SyntheticBandit):
-    """A reward is a Poisson count with mean exp(prediction). Options: `SyntheticBandit`."""
+    """A reward is a Poisson count with mean exp(prediction).
+
+    It takes the options of `SyntheticBandit`.
+    """
 
     link = "poisson"
 

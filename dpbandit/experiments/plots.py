@@ -21,7 +21,7 @@ from dpbandit.experiments.views import FigureSpec
 
 _REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "zorder": 2}
 _REFERENCE_DASHES = ["-.", ":", "--"]
-_LEGEND_LETTERS_AN_INCH = 16
+_LEGEND_LETTERS_AN_INCH = 14
 _MOST_MARKERS = 15
 
 
