@@ -75,7 +75,11 @@ def helper(function: Function) -> Function:
 
 
 def reduction(function: Function) -> Function:
-    """A `helper` whose sums may be reordered, so that they use vector instructions."""
+    """A `helper` whose sums may be reordered, so that they use vector instructions.
+
+    Write a square as a product. Numba compiles `**` once a process, with its first user's flags,
+    so the last bits would depend on what was compiled before.
+    """
     return _helper(function, {"reassoc", "contract"})
 
 

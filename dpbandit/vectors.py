@@ -46,7 +46,8 @@ def norm(vector: Floats, order: float) -> float:
     total = 0.0
     if order == 2:
         for j in range(vector.size):
-            total += _scaled(vector[j], shrink) ** 2
+            entry = _scaled(vector[j], shrink)
+            total += entry * entry
         return unit * math.sqrt(total)
     if order == 1:
         for j in range(vector.size):
