@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dpbandit.agent import CompiledAgent
 from dpbandit.arrays import Floats
-from dpbandit.jit import helper
+from dpbandit.jit import inlined
 from dpbandit.optim.corrective.learner import Learner, Release
 from dpbandit.optim.corrective.rounds import Intake, take
 from dpbandit.optim.corrective.tuning import TUNING
@@ -20,7 +20,7 @@ class _State(NamedTuple):
     intake: Intake
 
 
-@helper
+@inlined
 def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
     estimates, intercepts, doubts = state.release
     predict(estimates, context, scores)
@@ -31,7 +31,7 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
         scores[t % scores.size] += state.bonus * doubts[t % scores.size]
 
 
-@helper
+@inlined
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
     model = own(arm, len(state.intake.weights))
     take(state.intake, model, context[own(arm, len(context))], reward)

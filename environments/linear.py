@@ -6,6 +6,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.arrays import Floats
+from dpbandit.jit import kernel
 
 from .synthetic import SyntheticBandit
 
@@ -28,4 +29,14 @@ class LinearBandit(SyntheticBandit):
         return prediction_bound + 3 * self.noise
 
     def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
-        return means + self.noise * rng.standard_normal(means.shape)
+        return _with_noise(means, self.noise, rng)
+
+
+@kernel
+def _with_noise(means: Floats, noise: float, rng: np.random.Generator) -> Floats:
+    """Numba draws a normal number in a third of NumPy's time."""
+    rewards = np.empty_like(means)
+    for i in range(len(means)):
+        for arm in range(means.shape[1]):
+            rewards[i, arm] = means[i, arm] + noise * rng.standard_normal()
+    return rewards

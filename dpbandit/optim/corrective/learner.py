@@ -204,7 +204,8 @@ class Learner:
         posterior.drop_unlikely(stage.picks + 1)
         vertices.keep(posterior.active[:, 1:])
         epoch, first = self._closed - 1 - self._first_epoch, self._stages[self._first_epoch]
-        shorter = min(len(first.rounds) / len(stage.rounds) / TUNING.first_stretch, 1)
+        longest = max(len(past.rounds) for past in self._stages[self._first_epoch : self._closed])
+        shorter = min(len(first.rounds) / TUNING.first_stretch / longest, 1)
         size = self._residuals.noise(posterior.mean[:, 0]) * shorter**TUNING.first_weight_decay
         log_odds = posterior.log_odds_of_a_pick() - 2 * math.log1p(TUNING.pick_odds_decay * epoch)
         for rank in range(stage.picks * usable):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dpbandit import links
 from dpbandit.arrays import Floats, Ints
-from dpbandit.jit import helper
+from dpbandit.jit import helper, inlined
 from dpbandit.optim.corrective.schedule import LOCATE, SURVEY
 from dpbandit.privacy.gaussian import GaussianSum, add_to_sum
 from dpbandit.privacy.median import Median, add_value
@@ -41,7 +41,7 @@ class Intake(NamedTuple):
     scratch: Floats  # (dim + 1 + 1 + slots,)
 
 
-@helper
+@inlined
 def take(intake: Intake, model: int, row: Floats, reward: float) -> None:
     if intake.task == LOCATE:
         add_value(intake.rewards, reward)
