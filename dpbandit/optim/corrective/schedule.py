@@ -84,7 +84,7 @@ class _Picking:
 
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self._budget = budget
-        self._ease = 1 / (1 + 10 / budget.epsilon)  # from 0 under heavy noise to 1 under none
+        self._ease = 1 / (1 + 3 / budget.mu)  # from 0 under heavy noise to 1 under none
         self._usual_noise = self.fit(1, range(0)).pick_noise
         chance = TUNING.against_chance * TUNING.noiseless_users**self._ease
         users = (TUNING.against_noise * self._usual_noise + chance) * math.log(2 * problem.dim)
@@ -103,7 +103,8 @@ class _Picking:
         return stage._replace(task=SURVEY, medians=medians, median_noise=median_noise)
 
     def fit(self, epoch: int, rounds: range) -> Stage:
-        return self._stage(epoch, rounds, TUNING.fit_share, ())
+        share = min(TUNING.fit_share + TUNING.fit_share_rise * epoch, TUNING.most_fit_share)
+        return self._stage(epoch, rounds, max(round(share, 1), 0.1), ())  # few to calibrate
 
     def _stage(self, epoch: int, rounds: range, share: float, others: tuple[float, ...]) -> Stage:
         picks, next_picks = self._picks(epoch), self._picks(epoch + 1)

@@ -24,6 +24,8 @@ class Tuning:
     noiseless_picks: float = 3.0
     noiseless_users: float = 0.5
     fit_share: float = 0.3  # of mu^2, beside the picks
+    fit_share_rise: float = 0.04
+    most_fit_share: float = 0.5
     survey_share: float = 0.2
     carry: float = 0.5
     centre_share: float = 0.6  # of the Gaussian budget, until the centre has settled
