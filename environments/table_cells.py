@@ -50,10 +50,16 @@ class Words(NamedTuple):
 def word(value: object) -> str:
     """A name or a category in one spelling, so that 1, 1.0 and " 1" are the same."""
     text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00:00", text):
+        return text[:10]
     return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
 
 
 def words(column: pd.Series, notation: Notation) -> Words:
+    if column.dtype.kind in "Mm":  # pandas would choose one format for the whole column
+        column = column.astype(object).map(str, na_action="ignore")
+    if column.dtype.kind == "f" and (rounded := (column.abs() >= 2**53).fillna(False)).any():
+        refuse(column, rounded.to_numpy(bool), "which has lost digits as a float; store it as text")
     codes, stored = pd.factorize(column.astype("string").fillna(""))
     spelt = [None if text in notation.missing else text for text in map(word, stored.tolist())]
     place = {name: i for i, name in enumerate(dict.fromkeys(spelt))}

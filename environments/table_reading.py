@@ -131,9 +131,10 @@ def _filled(column: pd.Series) -> np.ndarray:
 
 def _refuse_open_quotes(frame: pd.DataFrame, separator: str, schema: Schema) -> None:
     """A quote that is never closed swallows the rows below it, and a space before one voids it."""
-    swallowed_row = rf"\n(?:[^\n]*[{separator}]){{{min(frame.shape[1] - 1, 100)}}}"
     for name, column in frame.items():
-        if (wrong := column.str.contains(swallowed_row).to_numpy(bool)).any():
+        wrong = column.str.contains("\n", regex=False).to_numpy(bool, copy=True)
+        wrong[wrong] = column[wrong].str.count(f"[{separator}]") >= frame.shape[1] - 1
+        if wrong.any():
             refuse(column.str[:40], wrong, "where an open quote runs on into the next rows")
         if name not in schema.drop and (wrong := column.str.match(r'\s+"').to_numpy(bool)).any():
             refuse(column, wrong, "with a space before its opening quote; remove the space")

@@ -81,9 +81,7 @@ def composed_epsilon(steps: tuple[Step, ...], delta: float) -> float:
     loose = zcdp_epsilon(_rho(steps), delta)
     if not (fits_grid(steps) and 0 < loose < math.inf):
         return loose
-    return last_safe(
-        lambda epsilon: composed_delta(steps, epsilon) <= delta, loose, loose / 1e6, 1e-8
-    )
+    return last_safe(lambda epsilon: composed_delta(steps, epsilon) <= delta, loose, 1e-15, 1e-8)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -2,11 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from dpbandit.privacy.budget import gaussian_epsilon, zcdp_epsilon
 from dpbandit.privacy.composition import Step, composed_epsilon
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ("name", "rounds", "noise", "sensitivity", "scale", "uses")
 Noise = Literal["gaussian", "generalized gaussian", "gumbel", "laplace", "local"]
 
 
@@ -62,6 +66,19 @@ class Privacy:
 
     def charges_on(self, user: int) -> list[Charge]:
         return [charge for charge in self.mechanisms if user in charge.rounds]
+
+    def table(self, user: int | None = None) -> "pd.DataFrame":
+        """Every mechanism, or those that one round's user pays for, with its share of their cost.
+
+        Shares are of the cost in zCDP, among the charges on the mechanism's first user.
+        """
+        import pandas as pd
+
+        rows = []
+        for charge in self.mechanisms if user is None else self.charges_on(user):
+            total = sum(other.rho for other in self.charges_on(user or charge.rounds.start))
+            rows.append(vars(charge) | {"share": charge.rho / total})
+        return pd.DataFrame(rows, columns=[*_COLUMNS, "share"])
 
     def spent(self) -> float:
         """The epsilon at `delta` that the charges add up to, for the user who pays most."""

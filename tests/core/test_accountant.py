@@ -125,6 +125,21 @@ def test_direct_composition_beats_zcdp_and_the_ledger_agrees():
     assert 0.99 < spent(1 / width) <= 1 < spent(0.97 / width)
 
 
+def test_the_ledger_lists_each_mechanisms_share():
+    charges = (
+        Charge(name="a", noise="gaussian", sensitivity=2, scale=10, rounds=range(9)),
+        Charge(name="b", noise="gumbel", sensitivity=4, scale=10, rounds=range(5), uses=3),
+    )
+    privacy = Privacy(2, 1e-5, "joint", charges)
+    assert privacy.table()["share"].tolist() == pytest.approx([0.25, 0.75])
+    assert privacy.table(user=7)[["name", "scale", "share"]].values.tolist() == [["a", 10, 1]]
+
+
+def test_a_vast_budget_is_reported_as_spent():
+    width = choice_range(Budget(1e12, 1e-5), 1)
+    assert composed_epsilon((("gumbel", width),), 1e-5) == pytest.approx(1e12, rel=0.01)
+
+
 def test_many_choices_fall_back_on_zcdp():
     assert composed_epsilon((("gumbel", 0.02),) * 500, 1e-5) == pytest.approx(
         zcdp_epsilon(500 * 0.02**2 / 8, 1e-5)

@@ -1,5 +1,6 @@
 import os
 
+import pandas as pd
 import pytest
 
 from dpbandit import InputError
@@ -117,3 +118,26 @@ def test_a_file_is_read_again_only_when_it_changes(people, tmp_path, monkeypatch
     people.replace("low", "nil").to_csv(path, index=False)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "nil" in TableBandit(path, "dose").arm_names
+
+
+def test_a_missing_closing_quote_cannot_merge_two_people(tmp_path):
+    rows = [f'"P{i}",{i / 7:.2f},{i % 2}' for i in range(200)]
+    rows[50] = rows[50].replace('",', ",")
+    (tmp_path / "t.csv").write_text("\n".join(["name,x,y", *rows]))
+    with pytest.raises(InputError, match="open quote"):
+        TableBandit(path=tmp_path / "t.csv", label="y", id_column="name")
+
+
+def test_one_players_time_of_day_does_not_respell_others_dates():
+    frame = pd.DataFrame({"d": pd.to_datetime(["2020-01-01", "2020-01-02"] * 50), "y": 0})
+    options = {"label": "y", "arms": [0, 1], "categories": {"d": ["2020-01-01", "2020-01-02"]}}
+    frame.loc[3, "d"] += pd.Timedelta(hours=12)
+    env = TableBandit(path=frame, **options)
+    env.reset(seed=0)
+    assert env.next_block().contexts.sum(0).tolist() == [50, 49, 100]
+
+
+def test_codes_that_a_gap_has_rounded_are_refused():
+    frame = pd.DataFrame({"code": [7, 10**16, 10**16 + 1] * 40 + [None], "y": [0, 1] * 60 + [0]})
+    with pytest.raises(InputError, match="lost digits"):
+        TableBandit(path=frame, label="y", categorical=["code"])
