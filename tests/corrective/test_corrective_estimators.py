@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from dpbandit import links
-from dpbandit.optim.corrective.centre import recentre
+from dpbandit.optim.corrective.centre import Centring
 from dpbandit.optim.corrective.curvature import denoised
 from dpbandit.optim.corrective.posterior import Posterior
 from dpbandit.optim.corrective.residuals import Residuals
@@ -91,10 +91,10 @@ def test_the_residual_spread_is_found(truth):
 def test_the_centre_moves_for_a_shift_and_not_for_noise():
     rng = np.random.default_rng(0)
     noise = np.r_[10 * rng.normal(size=100), 0]
-    still = recentre(noise, 500, 10, 1.0, moved=False)
+    still = Centring(100).observe(noise, 500, 10, 1.0)
     assert (still.settled, still.shift.any()) == (True, False)
     rows = rng.normal(0.6, 0.8, (500, 100))
     drift = DIRECTION_WEIGHT * (rows / np.linalg.norm(rows, axis=1, keepdims=True)).sum(0)
-    move = recentre(np.r_[drift, 0] + noise, 500, 10, 1.0, moved=False)
+    move = Centring(100).observe(np.r_[drift, 0] + noise, 500, 10, 1.0)
     assert (move.shift.mean(), move.spread) == pytest.approx((0.6, 0.8), abs=0.05)
     assert not move.settled

@@ -17,7 +17,7 @@ def denoised(gram: Floats, active: NDArray[np.bool_], users: Floats, noise: floa
     pairs = active[:, :, None] & active[:, None, :]
     level = users[:, None] / size
     deviations, axes = np.linalg.eigh((gram - level[:, None] * np.eye(gram.shape[1])) * pairs)
-    edge = 2 * TUNING.noise_edge * np.sqrt(size) * noise + 1e-6
+    edge = 2 * np.sqrt(size) * noise + 1e-6
     believed = np.sign(deviations) * np.sqrt(np.maximum(deviations**2 - edge**2, 0))
     values = np.maximum(level + believed, TUNING.least_curvature * np.minimum(level, edge))
     cleaned: Floats = (axes * values[:, None]) @ axes.mT * pairs

@@ -9,7 +9,7 @@ from dpbandit import checks, links
 from dpbandit.arrays import Floats, Ints
 from dpbandit.optim.ball import Ball
 from dpbandit.optim.corrective import grids
-from dpbandit.optim.corrective.centre import recentre
+from dpbandit.optim.corrective.centre import Centring
 from dpbandit.optim.corrective.curvature import denoised, traffic
 from dpbandit.optim.corrective.posterior import CERTAIN, Posterior
 from dpbandit.optim.corrective.residuals import Residuals
@@ -57,6 +57,7 @@ class Learner:
         self._closed = 0
         self._residuals = Residuals(LINKS.index(problem.link), models)
         self._traffic = np.full(models, 1 / models)  # each arm's share of the users
+        self._centring = Centring(dim)
         self._vertices = Vertices(models, dim, dense=dense)
         self.release = Release(np.zeros((models, dim)), np.zeros(models), np.zeros(models))
         self.intake = Intake(
@@ -141,7 +142,9 @@ class Learner:
         if survey:
             self._survey(stage)
         # The Gaussian releases share the stage's mu^2.
-        centre_share = TUNING.centre_share * self.intake.centring
+        centre_share = (
+            TUNING.first_centre_share if survey else TUNING.centre_share
+        ) * self.intake.centring
         pull_share = (
             TUNING.direction_share * (1 - centre_share) * (self._vertices.dense and not survey)
         )
@@ -181,13 +184,8 @@ class Learner:
         drift = intake.drift.release(mu, self._rng)[0]
         if stage.task == SURVEY:
             drift[-1] = 0  # sizes were measured against no known spread
-        move = recentre(
-            drift,
-            len(stage.rounds),
-            intake.drift.scale(mu),
-            intake.spread,
-            bool(intake.centre.any()),
-        )
+        noise = intake.drift.scale(mu)
+        move = self._centring.observe(drift, len(stage.rounds), noise, intake.spread)
         shifts = self._vertices.along(move.shift) / intake.spread
         self._posterior.recentre(shifts, move.spread / intake.spread)
         self.intake = intake._replace(
@@ -237,6 +235,7 @@ class Learner:
         """Scale all arms into the ball by one factor, which changes no choice between them."""
         self._vertices.keep(self._posterior.active[:, 1:])
         weights = self._posterior.weights()
+        # Residuals that are off centre blur the votes, so they rely less on the pooled intercept.
         basis = weights.copy()
         basis[:, 0] += TUNING.unpooled * (self._posterior.mean[:, 0] - weights[:, 0])
         self.intake = intake = self.intake._replace(weights=basis)

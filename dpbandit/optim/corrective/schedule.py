@@ -88,8 +88,7 @@ class _Picking:
         self._usual_noise = self.fit(1, range(0)).pick_noise
         chance = TUNING.against_chance * TUNING.noiseless_users**self._ease
         users = (TUNING.against_noise * self._usual_noise + chance) * math.log(2 * problem.dim)
-        models = problem.models if problem.models > 1 else TUNING.shared_users
-        self.length = min(users * models, problem.horizon / 4)
+        self.length = min(users * problem.models, problem.horizon / 4)
 
     def survey(self, start: int, medians: int) -> Stage:
         users = math.ceil(TUNING.first_stretch * self.length)

@@ -1,4 +1,4 @@
-"""The method's constants. None bears on privacy. docs/dp-cfw.md says how they were tuned."""
+"""The method's constants. Any values are private. docs/dp-cfw.md says how these were chosen."""
 
 from dataclasses import dataclass
 
@@ -6,65 +6,72 @@ from dataclasses import dataclass
 @dataclass
 class Tuning:
     # Users that a median needs at a loss range of 1, and the fewest at any range.
-    location_users: float = 46
-    survey_users: float = 36
+    location_users: float = 44
+    survey_users: float = 44
     fewest_users: float = 3
 
-    # Epochs. An arm's first has (against_noise x noise scale + against_chance) x ln(2 dim) users.
-    against_noise: float = 2.1
-    against_chance: float = 6.0
-    dense_users: float = 3.1  # the same without picks, for each coordinate
-    shared_users: float = 1.2  # lone models have cheap epochs, and so longer ones
-    first_stretch: float = 1.2  # nothing is carried into the first epoch
-    growth: float = 0.11
-    growth_rise: float = 0.005
+    # An arm's epoch begins at (against_noise x a pick's noise + against_chance) x ln(2 dim) users.
+    against_noise: float = 1.92
+    against_chance: float = 6.2
+    noiseless_users: float = 0.14  # the part of against_chance that is left without noise
+    dense_users: float = 2.3  # where every coordinate is fitted, a multiple of their number
+    first_stretch: float = 1.5  # no votes are carried into the first epoch
+    growth: float = 0.16  # of an epoch's length
+    growth_rise: float = 0.004  # each "rise" is for one more epoch
     most_growth: float = 0.3
-    picks_rise: float = 0.06  # more picks an epoch, for each epoch
+
+    # Picks beyond one an epoch.
+    noiseless_picks: float = 3.8
+    picks_rise: float = 0.08
     most_more_picks: float = 2
-    noiseless_picks: float = 3.0
-    noiseless_users: float = 0.5
-    fit_share: float = 0.3  # of mu^2, beside the picks
-    fit_share_rise: float = 0.04
+    carry: float = 0.4  # the weight of an epoch's votes in the next one's picks
+
+    # The Gaussian releases' share of mu^2 beside the picks, and shares of that share.
+    survey_share: float = 0.15
+    fit_share: float = 0.12
+    fit_share_rise: float = 0.044
     most_fit_share: float = 0.5
-    survey_share: float = 0.2
-    carry: float = 0.5
-    centre_share: float = 0.6  # of the Gaussian budget, until the centre has settled
+    first_centre_share: float = 0.8
+    centre_share: float = 0.45  # until the centre has settled
     direction_share: float = 0.6
 
     # Residuals, in units of their standard deviation.
-    clip: float = 0.5
-    clip_rise: float = 0.25
+    clip: float = 0.42
+    clip_rise: float = 0.27  # as a power of the users' weight against the noise
     widest_clip: float = 2.5
-    vote_sharpness: float = 2.0
-    spread_drift: float = 0.2  # how far its logarithm is expected to move in an epoch
-    own_drift: float = 0.8  # an arm's own part of that, beside the shared one
+    vote_sharpness: float = 2.6
+    spread_drift: float = 0.11  # how far its logarithm is expected to move in an epoch
+    own_drift: float = 1.0  # an arm's own part of that, beside the shared one
     slope_margin: float = 1.1  # overstating the slope damps the Newton step
 
-    # Weights, in units of that deviation for a standardised feature.
-    first_weight: float = 0.33
-    first_weight_doubt: float = 0.19
-    first_weight_decay: float = 0.5  # longer epochs find smaller weights
-    rank_decay: float = 0.3
-    dense_doubt: float = 0.45
+    # Priors, in units of that deviation for a standardised feature. A "doubt" is a deviation.
+    first_weight: float = 0.44
+    first_weight_doubt: float = 0.25
+    first_weight_decay: float = 0.35  # longer epochs find smaller weights
+    rank_decay: float = 0.28  # and so do an epoch's later picks
+    dense_doubt: float = 0.8
     direction_doubt: float = 0.3
-    intercept_doubt: float = 0.55
-    pick_odds: float = 5.0  # that a first-epoch pick has a weight
-    pick_odds_decay: float = 0.02
-    pick_memory: float = 0.45
-    pick_prior: float = 1.0
-    intercept_odds: float = 0.05  # that an arm has an intercept of its own
-    drop_odds: float = 0.3
-    odds_sharpness: float = 1.4
-    forgetting: float = 0.1
-    stand_in: float = 0.45  # of a new weight, that the intercept may have absorbed
-    step_doubt: float = 0.03
-    turn_bonus: float = 0.1
-    unpooled: float = 0.5  # how far residuals use an arm's own intercept, not the pooled one
+    intercept_doubt: float = 0.44
 
-    # Curvature.
-    traffic_drift: float = 0.25  # of an arm's users in an epoch, relative to an even split
-    noise_edge: float = 0.82
-    least_curvature: float = 0.75
+    # Odds that a weight is not zero, and that an arm has an intercept of its own.
+    pick_odds: float = 4.0
+    pick_odds_decay: float = 0.036
+    pick_memory: float = 0.26  # how much an epoch's picks still say of those one epoch on
+    pick_prior: float = 2.5  # how many picks `pick_odds` is worth
+    intercept_odds: float = 0.026
+    drop_odds: float = 0.12
+    odds_sharpness: float = 1.2
+
+    # Allowances for a model that is only near the truth.
+    forgetting: float = 0.09
+    step_doubt: float = 0.02
+    stand_in: float = 0.2  # of a new weight, that the intercept may have absorbed
+    unpooled: float = 0.6  # how far residuals use an arm's own intercept, not the pooled one
+    turn_bonus: float = 0.1  # in doubts, for the arm whose turn it is
+
+    # Reading the noisy Gram matrix.
+    traffic_drift: float = 0.15  # of an arm's users in an epoch, relative to an even split
+    least_curvature: float = 0.88
 
 
 TUNING = Tuning()
