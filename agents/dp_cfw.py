@@ -5,9 +5,9 @@ from typing import NamedTuple
 from dpbandit.agent import CompiledAgent
 from dpbandit.arrays import Floats
 from dpbandit.jit import inlined
-from dpbandit.optim.corrective.learner import Learner, Release
+from dpbandit.optim.corrective.learner import Learner
+from dpbandit.optim.corrective.model import Release
 from dpbandit.optim.corrective.rounds import Intake, take
-from dpbandit.optim.corrective.tuning import TUNING
 from dpbandit.privacy import Budget
 from dpbandit.problem import Problem
 from dpbandit.rule import Rule, own, predict
@@ -16,25 +16,22 @@ from dpbandit.seeding import Seed
 
 class _State(NamedTuple):
     release: Release
-    bonus: float
     intake: Intake
 
 
 @inlined
 def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
-    estimates, intercepts, doubts = state.release
+    estimates, intercepts, bonuses = state.release
     predict(estimates, context, scores)
-    if len(estimates) > 1:
-        for arm in range(scores.size):
-            scores[arm] += intercepts[arm]
-        # Arms take turns to win near ties, so that a slightly low intercept starves none.
-        scores[t % scores.size] += state.bonus * doubts[t % scores.size]
+    for arm in range(scores.size):
+        scores[arm] += intercepts[arm]
+    # Arms take turns to win near ties, so that a slightly low intercept starves none.
+    scores[t % scores.size] += bonuses[t % scores.size]
 
 
 @inlined
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
-    model = own(arm, len(state.intake.weights))
-    take(state.intake, model, context[own(arm, len(context))], reward)
+    take(state.intake, arm, context[own(arm, len(context))], reward)
 
 
 class DPCFW(CompiledAgent):
@@ -68,7 +65,7 @@ class DPCFW(CompiledAgent):
 
     @property
     def intercept(self) -> Floats:
-        """The released intercepts, one for each row of `estimate`."""
+        """The released intercepts, one for each arm."""
         return self._learner.release.intercepts.copy()
 
     def released(self) -> Floats:
@@ -83,5 +80,5 @@ class DPCFW(CompiledAgent):
 
     def _follow(self) -> None:
         learner = self._learner
-        self.state = _State(learner.release, TUNING.turn_bonus, learner.intake)
+        self.state = _State(learner.release, learner.intake)
         self.pause = learner.pause

@@ -51,8 +51,8 @@ class Votes(NamedTuple):
 
 
 @helper
-def add_votes(votes: Votes, row: int, features: Floats, centre: Floats, weight: float) -> None:
-    """Vote `weight` for each coordinate that is above the centre, and against the others."""
+def add_votes(votes: Votes, row: int, features: Floats, level: float, weight: float) -> None:
+    """Vote `weight` for each coordinate that is above a level, and against the others."""
     totals, vote = votes.totals[row], clamp(weight, 1.0)
     for j in range(totals.size):
-        totals[j] += vote if features[j] > centre[j] else -vote
+        totals[j] += vote if features[j] > level else -vote

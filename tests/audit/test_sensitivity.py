@@ -142,7 +142,7 @@ def test_votes(pair, centre):
     scores = []
     for arm, features, weight in pair:
         tally = votes.Votes.empty(2, 3)
-        votes.add_votes(tally, arm, features, centre, weight)
+        votes.add_votes(tally, arm, features, centre[0], weight)
         scores.append(np.hstack([tally.totals, -tally.totals]))
     assert spread(*scores) <= votes.SPAN * ROUNDING
 

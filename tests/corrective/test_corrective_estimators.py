@@ -63,7 +63,7 @@ def test_a_refuted_weight_is_dropped_and_its_slot_reused():
 def test_recentring_keeps_predictions():
     posterior, features = posterior_with([1.0, -2.0], [1.0, 1.0], 0), np.array([0.3, 4.0])
     before = posterior.mean[0] @ np.r_[1, features]
-    posterior.recentre(np.array([[2.0, -1.0]]), 0.25)
+    posterior.recentre(np.array([[2.0, -1.0]]), np.full((1, 2), 0.25))
     assert posterior.mean[0] @ np.r_[1, (features - [2, -1]) / 0.25] == pytest.approx(before)
 
 

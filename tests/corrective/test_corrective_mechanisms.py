@@ -47,11 +47,11 @@ def test_the_moments_noise_is_what_the_whitening_assumes():
 
 
 @quick
-@given(USERS, st.lists(ANY, min_size=3, max_size=3))
-def test_a_vote_is_at_most_one(user, centre):
+@given(USERS, ANY)
+def test_a_vote_is_at_most_one(user, level):
     row, features, weight = user
     box = votes.Votes.empty(2, 3)
-    votes.add_votes(box, row, np.array(features), np.array(centre), weight)
+    votes.add_votes(box, row, np.array(features), level, weight)
     assert 4 * np.abs(box.totals).max() <= votes.SPAN
     assert not box.totals[1 - row].any()
 

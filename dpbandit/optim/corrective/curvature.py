@@ -19,7 +19,11 @@ def denoised(gram: Floats, active: NDArray[np.bool_], users: Floats, noise: floa
     deviations, axes = np.linalg.eigh((gram - level[:, None] * np.eye(gram.shape[1])) * pairs)
     edge = 2 * np.sqrt(size) * noise + 1e-6
     believed = np.sign(deviations) * np.sqrt(np.maximum(deviations**2 - edge**2, 0))
-    values = np.maximum(level + believed, TUNING.least_curvature * np.minimum(level, edge))
+    # The trace is the number of users, so what a strong axis takes, the ordinary ones lack.
+    ordinary = np.maximum(size - (believed != 0).sum(1, keepdims=True), 1)
+    rest = np.clip(level - believed.sum(1, keepdims=True) / ordinary, level / 8, level)
+    values = np.where(believed == 0, rest, level + believed)
+    values = np.maximum(values, TUNING.least_curvature * np.minimum(rest, edge))
     cleaned: Floats = (axes * values[:, None]) @ axes.mT * pairs
     return cleaned
 

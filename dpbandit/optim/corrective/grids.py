@@ -1,14 +1,28 @@
 """The medians' grids, in units of a declared bound, and their log priors. They span many orders."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-_LOG_SIZES = np.arange(-14, 14, 0.08)
-SIZES = np.exp(_LOG_SIZES)
-SIZE_PRIOR = -0.78 * np.abs(_LOG_SIZES + 1.3)
+from dpbandit.arrays import Floats
 
-# A location must be found to within the rewards' spread, so its grid is fine. Zero is a good bet.
-_LOG_SHIFTS = np.arange(-9, 11, 0.004)
-_SHIFT_PRIOR = -0.3 * np.abs(_LOG_SHIFTS + 0.5)
-_SHIFT_PRIOR -= np.log(2 * np.exp(_SHIFT_PRIOR).sum())
-LOCATIONS = np.concatenate([-np.exp(_LOG_SHIFTS[::-1]), [0], np.exp(_LOG_SHIFTS)])
-LOCATION_PRIOR = np.concatenate([_SHIFT_PRIOR[::-1], [0], _SHIFT_PRIOR])
+
+class Grid(NamedTuple):
+    points: Floats
+    log_prior: Floats
+
+
+def _sizes() -> Grid:
+    logs = np.arange(-14, 14, 0.08)
+    return Grid(np.exp(logs), -0.78 * np.abs(logs + 1.3))
+
+
+def _locations() -> Grid:
+    """Fine, since a location must be found to within the rewards' spread. Zero is an even bet."""
+    logs = np.arange(-9, 11, 0.004)
+    points, prior = np.exp(logs), -0.3 * np.abs(logs + 0.5)
+    prior -= np.log(2 * np.exp(prior).sum())
+    return Grid(np.r_[-points[::-1], 0, points], np.r_[prior[::-1], 0, prior])
+
+
+SIZES, LOCATIONS = _sizes(), _locations()

@@ -73,13 +73,13 @@ class Posterior:
         self.covariance = (kept + kept.mT) * ((1 + TUNING.forgetting) / 2)
         self.covariance += _diagonal(TUNING.step_doubt * step**2)
 
-    def recentre(self, shifts: Floats, stretch: float) -> None:
+    def recentre(self, shifts: Floats, stretches: Floats) -> None:
         """Keep the predictions when each slot's feature f becomes (f - shift) / stretch."""
-        change = _diagonal(np.full(self.mean.shape, stretch))
-        change[:, 0, 0], change[:, 0, 1:] = 1, shifts
+        change = _diagonal(np.insert(stretches, 0, 1, axis=1))
+        change[:, 0, 1:] = shifts
         self.mean = _times(change, self.mean)
         self.covariance = change @ self.covariance @ change.mT
-        self._evidence[:, 1:] -= math.log(stretch)
+        self._evidence[:, 1:] -= np.log(stretches)
 
     def drop_unlikely(self, most: int) -> None:
         """Fix unlikely weights at zero, one at a time, since each moves those that it overlaps."""

@@ -16,8 +16,9 @@ _INSIDE = np.array([math.erf(clip / math.sqrt(2)) for clip in _CLIPS])
 _SLACK = _INSIDE + 2 * np.expm1(-(_CLIPS**2) / 2) / (math.sqrt(2 * math.pi) * _CLIPS)
 _SLACK_VARIANCE = 0.12  # of one user's
 _LOGISTIC_SLACK, _LOGISTIC_SLACK_DRIFT = 0.15, 0.1  # at first, and in an epoch
-_LOGISTIC_NOISE = 2.0  # about the logistic distribution's standard deviation
 _NORMAL_SPREAD = 1.48  # a normal deviation, over the median absolute one
+_SURPRISE = 5.0  # variances
+_MOST_POISSON_NOISE = 1.5  # larger priors would reach means that are far apart
 _LEAST_SPREAD = 1e-60
 
 
@@ -26,7 +27,9 @@ class Residuals:
 
     def __init__(self, link: int, models: int) -> None:
         self.link = link
-        self.spread: Floats = np.full(models, _LOGISTIC_NOISE if link == links.LOGISTIC else 1.3)
+        self.spread: Floats = np.full(
+            models, TUNING.logistic_noise if link == links.LOGISTIC else 1.3
+        )
         self.clip: Floats = np.ones(models)
         self.slack: Floats = np.full(models, _LOGISTIC_SLACK)
 
@@ -70,12 +73,15 @@ class Residuals:
 
     def noise(self, intercepts: Floats) -> Floats:
         """The spread in the units of a prediction."""
-        return self.spread / self._stretch(intercepts)
+        if self.link == links.POISSON:
+            noise = np.minimum(self.spread / self._stretch(intercepts), _MOST_POISSON_NOISE)
+            return TUNING.poisson_noise * noise
+        return self.spread
 
     def _stretch(self, intercepts: Floats) -> Floats | float:
         if self.link != links.POISSON:
             return 1.0
-        means = np.exp(np.clip(intercepts, -5, 50))
+        means = np.exp(np.clip(intercepts, -2, 50))
         stretch: Floats = means / np.sqrt(means + POISSON_FLOOR)
         return stretch
 
@@ -84,6 +90,10 @@ def _partly_pooled(seen: Floats, variance: Floats, drift: float) -> Floats:
     """Each arm's likely change, if arms share one of deviation `drift` and each adds its own."""
     own = (TUNING.own_drift * drift) ** 2
     precision = 1 / (variance + own)
-    shared = precision @ seen / (precision.sum() + drift**-2)
+    total = precision.sum()
+    mean = precision @ seen / total
+    # A change that noise cannot explain is believed, however unusual.
+    expected = max(drift**2, mean**2 - _SURPRISE / total)
+    shared = mean * expected / (expected + 1 / total)
     change: Floats = shared + (seen - shared) * own * precision
     return change

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Tuning:
     # Users that a median needs at a loss range of 1, and the fewest at any range.
     location_users: float = 44
-    survey_users: float = 44
+    survey_users: float = 54
     fewest_users: float = 3
 
     # An arm's epoch begins at (against_noise x a pick's noise + against_chance) x ln(2 dim) users.
@@ -49,6 +49,8 @@ class Tuning:
     first_weight_doubt: float = 0.25
     first_weight_decay: float = 0.35  # longer epochs find smaller weights
     rank_decay: float = 0.28  # and so do an epoch's later picks
+    logistic_noise: float = 1.1  # that deviation under the logistic link
+    poisson_noise: float = 0.55  # and its part that counts under the Poisson link
     dense_doubt: float = 0.8
     direction_doubt: float = 0.3
     intercept_doubt: float = 0.44
@@ -65,6 +67,7 @@ class Tuning:
     # Allowances for a model that is only near the truth.
     forgetting: float = 0.09
     step_doubt: float = 0.02
+    lift: float = 0.8  # of the best arm's prediction, in norms of the weights and root ln(arms)
     stand_in: float = 0.2  # of a new weight, that the intercept may have absorbed
     unpooled: float = 0.6  # how far residuals use an arm's own intercept, not the pooled one
     turn_bonus: float = 0.1  # in doubts, for the arm whose turn it is

@@ -24,6 +24,10 @@ class Vertices:
             self.coordinates = np.hstack([self.coordinates, np.zeros(fresh.shape[:2], np.int64)])
         self.coordinates[~active] = UNUSED
 
+    def taken(self) -> Mask:
+        """Whether each arm has each coordinate already."""
+        return self.combine(np.ones(self.coordinates.shape)) > 0
+
     def holds(self, coordinates: Ints) -> Mask:
         """Whether each arm has its one of these already."""
         held: Mask = (self.coordinates == coordinates[:, None]).any(1)
