@@ -123,8 +123,9 @@ class Model:
         # Residuals that are off centre blur the votes, so they rely less on the pooled intercept.
         weights[:, 0] += TUNING.unpooled * (posterior.mean[:, 0] - weights[:, 0])
         self.weights = weights
-        bonuses = np.resize(TUNING.turn_bonus * factor * doubts, self.problem.arms)
-        return Release(estimates, intercepts, bonuses)
+        neglect = np.maximum(1 - self._traffic * len(weights) / TUNING.neglected_traffic, 0)
+        bonuses = factor * doubts * (TUNING.turn_bonus + TUNING.neglect_bonus * neglect)
+        return Release(estimates, intercepts, np.resize(bonuses, self.problem.arms))
 
     def _played_level(self) -> Floats:
         """About the mean prediction for the arm that is played, which is the highest."""

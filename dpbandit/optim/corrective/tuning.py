@@ -71,6 +71,8 @@ class Tuning:
     stand_in: float = 0.2  # of a new weight, that the intercept may have absorbed
     unpooled: float = 0.6  # how far residuals use an arm's own intercept, not the pooled one
     turn_bonus: float = 0.1  # in doubts, for the arm whose turn it is
+    neglect_bonus: float = 2.0  # more, in full for an arm with no users
+    neglected_traffic: float = 0.6  # of an even split, below which that begins
 
     # Reading the noisy Gram matrix.
     traffic_drift: float = 0.15  # of an arm's users in an epoch, relative to an even split
