@@ -55,6 +55,10 @@ def test_regret_falls_with_epsilon_and_flattens():
         ("Linear", {"contexts": "binary", "density": 0.2}, 1),
         ("Linear", {"intercepts": [50, 50.1, 48]}, 1),
         ("Linear", {"layout": "shared", "contexts": "uniform"}, 1),
+        ("Linear", {"layout": "shared", "intercepts": [0.2, 0, -2]}, 1),
+        ("Linear", {"layout": "shared", "intercepts": [0.2, 0, -2], "dim": 20}, 2),
+        ("Linear", {"correlation": 0.8, "correlation_shape": "equal"}, 1),
+        ("Poisson", {"layout": "shared", "arms": 10, "norm": 3}, 1),
         ("Linear", {"dim": 4, "sparsity": 4}, 1),
         ("Linear", {"dim": 30, "sparsity": "dense", "norm_order": 2}, 2),
         ("Linear", {"dim": 20, "sparsity": "dense", "norm_order": "inf"}, math.inf),
@@ -72,6 +76,23 @@ def test_regret_falls_with_epsilon_and_flattens():
 def test_one_set_of_defaults_serves_many_problems(kind, options, p):
     runs = [play(kind, BROAD | options, seed, p=p) for seed in range(2)]
     assert sum(regrets.sum() for regrets, _ in runs) < sum(uniform for _, uniform in runs) / 3
+
+
+def test_sparse_binary_features_cost_under_half_of_uniform_play():
+    runs = [play("Linear", BROAD | {"contexts": "binary", "density": 0.05}, s) for s in range(5)]
+    assert sum(regrets.sum() for regrets, _ in runs) < sum(uniform for _, uniform in runs) / 2
+
+
+@pytest.mark.parametrize("layout", ["per-arm", "shared"])
+def test_the_released_model_predicts_each_arms_mean(layout):
+    truth = np.array([5.1, 5, 4.9])
+    env = gym.make("dpbandit/Linear-v0", layout=layout, intercepts=truth, **BROAD).unwrapped
+    env.reset(seed=0)
+    agent = make_agent("dp-cfw", env, seed=0, radius=2)
+    while agent.rounds < env.problem.horizon:
+        agent.play(*env.next_block()[:2])
+    assert agent.intercept == pytest.approx(truth, abs=0.02)
+    assert agent.estimate == pytest.approx(env.parameter, abs=0.03)
 
 
 def test_wrongly_declared_bounds_cost_little():
