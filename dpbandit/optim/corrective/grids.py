@@ -20,7 +20,8 @@ def _sizes() -> Grid:
 def _locations() -> Grid:
     """Fine, since a location must be found to within the rewards' spread. Zero is an even bet."""
     logs = np.arange(-9, 11, 0.004)
-    points, prior = np.exp(logs), -0.3 * np.abs(logs + 0.5)
+    points, away = np.exp(logs), np.abs(logs + 0.3)
+    prior = np.logaddexp(1.6 - 2 * away, -0.3 * away)  # near the bound, or else anywhere
     prior -= np.log(2 * np.exp(prior).sum())
     return Grid(np.r_[-points[::-1], 0, points], np.r_[prior[::-1], 0, prior])
 
