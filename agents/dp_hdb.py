@@ -15,12 +15,13 @@ from dpbandit.optim.recursion import Recursion, advance_glm
 from dpbandit.privacy import Budget
 from dpbandit.problem import Problem
 from dpbandit.rule import Rule, insist, own, predict
-from dpbandit.seeding import Seed
+from dpbandit.seeding import Seed, generator
 
 
 class _State(NamedTuple):
     recursion: Recursion
     forced_rounds: int
+    first_forced: int  # the arm that the forced rounds begin with
     margin: float
     frozen: Floats  # the estimates after the forced rounds
     frozen_scores: Floats
@@ -29,7 +30,7 @@ class _State(NamedTuple):
 @inlined
 def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
     if t < state.forced_rounds:
-        insist(t % scores.size, scores)
+        insist((state.first_forced + t) % scores.size, scores)
         return
     predict(state.recursion.estimates, context, scores)
     if state.margin < math.inf:
@@ -107,7 +108,9 @@ class DPHDB(CompiledAgent):
         )
         frozen = np.zeros((problem.models, problem.dim))
         forced_rounds = min(problem.horizon, problem.arms * pulls)
-        self.state = _State(method.state, forced_rounds, margin, frozen, np.zeros(problem.arms))
+        first = generator(seed, "opening").integers(problem.arms) if forced_pulls == "auto" else 0
+        scores = np.zeros(problem.arms)
+        self.state = _State(method.state, forced_rounds, int(first), margin, frozen, scores)
         self.noise, self.privacy = method.noise, method.privacy
         self.pause = 0
 

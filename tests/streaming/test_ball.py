@@ -32,7 +32,12 @@ def test_argmin_and_projection_agree_with_a_general_solver(p):
         assert ball.argmin(vector) @ vector == pytest.approx(best @ vector, rel=1e-6)
         assert np.linalg.norm(ball.argmin(vector), p) == pytest.approx(2, rel=1e-11)
         nearest = solve(lambda v, y=vector: np.sum((v - y) ** 2), p, 2, 5)
-        assert ball.project(vector) == pytest.approx(nearest, abs=1e-4)
+        # The solver's point may be off by 1e-3, so compare distances: ours is in the ball, and
+        # no further than the solver's.
+        projected, nearest = ball.project(vector), nearest * min(1, 2 / np.linalg.norm(nearest, p))
+        assert np.linalg.norm(projected, p) <= 2 * (1 + 1e-12)
+        ours, theirs = np.linalg.norm([projected - vector, nearest - vector], axis=1)
+        assert theirs - 1e-5 <= ours <= theirs + 1e-9
 
 
 @pytest.mark.parametrize("p", [1 + 1e-12, 1.001, 1e6, *ORDERS])
