@@ -57,6 +57,8 @@ def _down(results: Results, spec: TableSpec) -> Table:
     """A row for each agent, in a section for each setting."""
     manifest = results.manifest
     names = spec.values or [manifest.score, "uniform", *manifest.measures[:1], "seconds"]
+    if manifest.score in names and "uniform" not in names:
+        names = [*names, "uniform"]
     entries = _entries(results, spec, names)
     sections = defaultdict(list)
     for section, label, entry in _sorted_out(results, spec, entries):

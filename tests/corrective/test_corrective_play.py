@@ -105,6 +105,15 @@ def test_wrongly_declared_bounds_cost_little():
     assert regrets.sum() < uniform / 5
 
 
+@pytest.mark.parametrize("dim", [9, 10, 30])
+@pytest.mark.parametrize("epsilon", [0.3, 1, 5])
+def test_every_median_has_enough_users_to_miss_rarely(dim, epsilon):
+    charges = CorrectiveFrankWolfe(dim, 10_000, epsilon=epsilon).privacy.mechanisms
+    medians = [charge for charge in charges if charge.name == "medians"]
+    # A far point trails the median by half the users: a factor of e^10 or more in its chance.
+    assert [len(charge.rounds) / 2 / charge.scale >= 10 for charge in medians] == [True, True]
+
+
 def samples(link, n=30_000, dim=12):
     rng = np.random.default_rng(0)
     features, truth = rng.normal(0.5, 1, (n, dim)), np.r_[0.8, -0.5, 0.3, np.zeros(dim - 3)]

@@ -99,7 +99,12 @@ class _Picking:
             0, range(start, start + users), TUNING.survey_share, (weight,) * medians
         )
         median_noise = stage.pick_noise / votes.SPAN * median.SPAN / weight
-        return stage._replace(task=SURVEY, medians=medians, median_noise=median_noise)
+        # A missed median spoils the whole run, so a short epoch is lengthened for them.
+        users = max(users, math.ceil(TUNING.fewest_survey_users * median_noise / median.SPAN))
+        rounds = range(start, start + users)
+        return stage._replace(
+            task=SURVEY, rounds=rounds, medians=medians, median_noise=median_noise
+        )
 
     def fit(self, epoch: int, rounds: range) -> Stage:
         share = min(TUNING.fit_share + TUNING.fit_share_rise * epoch, TUNING.most_fit_share)

@@ -8,6 +8,7 @@ class Tuning:
     # Users that a median needs at a loss range of 1, and the fewest at any range.
     location_users: float = 56
     survey_users: float = 44
+    fewest_survey_users: float = 40
     fewest_users: float = 3
 
     # An arm's epoch begins at (against_noise x a pick's noise + against_chance) x ln(2 dim) users.
