@@ -14,13 +14,17 @@ from dpbandit.rule import Rule, own, predict
 from dpbandit.seeding import Seed
 
 
+class _Policy(NamedTuple):
+    release: Release
+
+
 class _State(NamedTuple):
     release: Release
     intake: Intake
 
 
 @inlined
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: _State | _Policy, context: Floats, t: int, scores: Floats) -> None:
     estimates, intercepts, bonuses = state.release
     predict(estimates, context, scores)
     for arm in range(scores.size):
@@ -81,4 +85,4 @@ class DPCFW(CompiledAgent):
     def _follow(self) -> None:
         learner = self._learner
         self.state = _State(learner.release, learner.intake)
-        self.pause = learner.pause
+        self.policy, self.pause = _Policy(learner.release), learner.pause

@@ -35,6 +35,7 @@ class CompiledAgent:
     but each keeps its type and its number of axes, and stays C-contiguous.
 
     Attributes:
+        policy: If set, the part of the state that `act` scores with, which is quicker to pass.
         privacy: The guarantee, and the mechanisms that pay for it.
         intake: How often the estimate takes in data, in words for tables.
         grid: Values worth trying when the options are tuned.
@@ -48,6 +49,7 @@ class CompiledAgent:
     grid: ClassVar[dict[str, list[Any]]] = {}
     privacy: Privacy = NOT_PRIVATE
     state: Any
+    policy: Any = None
 
     def __init__(self, problem: Problem, *, seed: Seed = None) -> None:
         self.problem = problem
@@ -71,7 +73,8 @@ class CompiledAgent:
         return np.array(parameters[0] if self.problem.shared else parameters)
 
     def act(self, context: ArrayLike) -> int:
-        arm = self._act(self.state, self._rows(context), self.rounds, self._ticket, self._scores)
+        state = self.policy or self.state
+        arm = self._act(state, self._rows(context), self.rounds, self._ticket, self._scores)
         if arm == REFUSED:
             checks.finite("context", context)
         self._ticket += 1
@@ -145,7 +148,7 @@ class CompiledAgent:
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
-        return bind(self.rule.act, self.state, np.empty((1, 1)), 0, 0, self._scores)
+        return bind(self.rule.act, self.policy or self.state, np.empty((1, 1)), 0, 0, self._scores)
 
     @functools.cached_property
     def _learn(self) -> Callable[..., bool]:
