@@ -1,6 +1,5 @@
 """The checks on samples that users pass to an optimizer."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
@@ -16,8 +15,12 @@ def checked_samples(features: ArrayLike, targets: ArrayLike, dim: int) -> tuple[
             f"features of shape {rows.shape} and targets of shape {values.shape} do not fit: "
             f"each sample is {dim} features and one target"
         )
-    # Numba compiles anew for a read-only array.
-    return np.require(rows, requirements="W"), np.require(values, requirements="W")
+    return _writable(rows), _writable(values)
+
+
+def _writable(array: Floats) -> Floats:
+    """Numba compiles anew for a read-only array. `np.require` costs more than a sample's step."""
+    return array if array.flags.writeable else array.copy()
 
 
 def require_room(samples: int, horizon: int) -> None:
