@@ -1,28 +1,21 @@
 import itertools
 import math
 
-import gymnasium as gym
 import numpy as np
 import pytest
+from episodes import play_episode
 from scipy import special
 
-from dpbandit import InputError, make_agent
+from dpbandit import InputError
 from dpbandit.optim import CorrectiveFrankWolfe
 
 BROAD = {"dim": 80, "arms": 3, "horizon": 20_000, "signed": True, "weights": "uniform"}
 
 
-def play(kind, options, seed, name="dp-cfw", **agent_options):
+def play(kind, options, seed, **agent_options):
     """Each round's regret, and uniform play's in all."""
-    env = gym.make(f"dpbandit/{kind}-v0", **options).unwrapped
-    env.reset(seed=seed)
-    agent, regrets, uniform = make_agent(name, env, seed=seed, **agent_options), [], 0
-    while agent.rounds < env.problem.horizon:
-        block = env.next_block()
-        arms = agent.play(block.contexts, block.rewards)
-        regrets.append(block.regrets[np.arange(len(arms)), arms])
-        uniform += block.uniform_regrets.sum()
-    return np.concatenate(regrets), uniform
+    episode = play_episode("dp-cfw", kind, options, seed, **agent_options)
+    return episode.regrets, episode.uniform
 
 
 def mean_regret(options, seeds, **agent_options):
@@ -86,11 +79,8 @@ def test_sparse_binary_features_cost_under_half_of_uniform_play():
 @pytest.mark.parametrize("layout", ["per-arm", "shared"])
 def test_the_released_model_predicts_each_arms_mean(layout):
     truth = np.array([5.1, 5, 4.9])
-    env = gym.make("dpbandit/Linear-v0", layout=layout, intercepts=truth, **BROAD).unwrapped
-    env.reset(seed=0)
-    agent = make_agent("dp-cfw", env, seed=0, radius=2)
-    while agent.rounds < env.problem.horizon:
-        agent.play(*env.next_block()[:2])
+    setting = BROAD | {"layout": layout, "intercepts": truth}
+    agent, env, *_ = play_episode("dp-cfw", setting=setting, radius=2)
     # Greedy play shows an arm only where it is best, so that is where its model is tested.
     env.reset(seed=0)
     contexts, _, regrets, _ = env.next_block()

@@ -3,6 +3,7 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
+from episodes import play_episode
 
 import dpbandit
 from dpbandit.agents.offline import Offline
@@ -11,16 +12,8 @@ from dpbandit.optim import NoisySGD, SmoothedFrankWolfe, StreamingFrankWolfe
 
 def play(name, kind="Linear", setting=None, seed=0, **options):
     """The agent after a whole episode, its environment, and its regret over uniform play's."""
-    env = gym.make(f"dpbandit/{kind}-v0", **(setting or {})).unwrapped
-    env.reset(seed=seed)
-    agent = dpbandit.make_agent(name, env, seed=seed, **options)
-    regret = uniform = 0
-    while agent.rounds < env.problem.horizon:
-        block = env.next_block()
-        arms = agent.play(block.contexts, block.rewards)
-        regret += block.regrets[np.arange(len(arms)), arms].sum()
-        uniform += block.uniform_regrets.sum()
-    return agent, env, regret / uniform if uniform else 0
+    agent, env, regrets, uniform = play_episode(name, kind, setting, seed, **options)
+    return agent, env, regrets.sum() / uniform if uniform else 0
 
 
 @pytest.mark.parametrize("layout", ["per-arm", "shared"])
