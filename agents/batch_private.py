@@ -22,6 +22,7 @@ _LOOSEST_RADIUS = 4.0  # relative to one whose predictions just reach the signal
 _SEARCH_CLIP = 0.8  # relative to a typical residual
 _RECOVERY = 0.35  # without samples, an offset's gap to the top falls like t to this power
 _OFFSET_EDGES = 12  # on each side of zero
+_MOST_LEVEL_EDGES = 2000
 _LENGTH_POWERS = np.arange(-10, 2)  # a search may scale a step by about 2 to these powers
 
 
@@ -92,7 +93,11 @@ class BatchPrivate(EpochAgent):
         weights, offsets = self.state.weights, self.state.offsets
         steps = self.steps(len(samples.arms))
         for_offsets, for_move, for_length = self._split(self._rhos[steps], steps)
-        if for_offsets:
+        if for_offsets and samples.start == 0:
+            # Pooled, the arms find a far level surely, and none is left behind and out of play.
+            pooled = samples._replace(arms=np.zeros_like(samples.arms))
+            offsets += self._level_search()(pooled, weights[:1], offsets[:1], for_offsets, None)
+        elif for_offsets:
             # An arm that noise has pushed out of play gets no samples, so it drifts back.
             offsets += (1 - self.schedule.growth**-_RECOVERY) * (offsets.max() - offsets)
             offsets += self._offsets(samples, weights, offsets, for_offsets, None)
@@ -118,11 +123,21 @@ class BatchPrivate(EpochAgent):
         shares = (self._intercept_share / 2, step * (1 - search), step * search)
         return [share * rho if share else 0.0 for share in shares]
 
+    def _offset_range(self) -> tuple[float, float]:
+        """The smallest move worth making, and the largest that may be needed."""
+        widest = self.problem.reward_bound if self.problem.link == "identity" else 4.0
+        return min(0.16 * self.scales.residual / self.scales.slope, widest / 16), widest
+
+    def _level_search(self) -> LineSearch:
+        """The first move, on an even grid, since a level is needed as finely far out as near 0."""
+        finest, widest = self._offset_range()
+        count = min(math.ceil(widest / (2 * finest)), _MOST_LEVEL_EDGES)
+        sizes, moves = np.linspace(finest, widest, count), np.arange(1 - count, count) != 0
+        return self._search(np.r_[-sizes[::-1], sizes], -math.log(2 * count) * moves)
+
     def _offset_search(self) -> LineSearch:
         """Moves on a geometric grid, with a prior that favours none, and then the small ones."""
-        finest = 0.16 * self.scales.residual / self.scales.slope
-        widest = self.problem.reward_bound if self.problem.link == "identity" else 4.0
-        sizes = np.geomspace(min(finest, widest / 16), widest, _OFFSET_EDGES)
+        sizes = np.geomspace(*self._offset_range(), _OFFSET_EDGES)
         ranks = np.abs(np.arange(1 - _OFFSET_EDGES, _OFFSET_EDGES))
         return self._search(np.r_[-sizes[::-1], sizes], -5 * (ranks > 0) - 0.3 * ranks)
 

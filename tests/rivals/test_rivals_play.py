@@ -47,7 +47,9 @@ def test_batch_fw_learns_in_every_ball(play, p):
 def test_intercepts_are_learned(play, name, intercepts, layout):
     setting = {"dim": 20, "arms": 3, "signed": True, "intercepts": intercepts, "layout": layout}
     options = {"epsilon": 4} if name in PRIVATE else {}
-    regret, uniform = play(name, "Linear", setting, **options)
+    seeds = range(20 if name in PRIVATE else 1)  # noise can put an arm out of play for good
+    runs = [play(name, "Linear", setting, seed, **options) for seed in seeds]
+    regret, uniform = np.sum(runs, axis=0)
     assert regret < (0.2 if name in PRIVATE else 0.02) * uniform
 
 
