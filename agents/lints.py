@@ -11,6 +11,7 @@ from dpbandit.arrays import Floats
 from dpbandit.jit import helper, reduction
 from dpbandit.problem import Problem
 from dpbandit.rule import Rule
+from dpbandit.sampling import Sampler
 from dpbandit.seeding import Seed, generator
 from dpbandit.vectors import dot
 
@@ -82,11 +83,11 @@ class LinTS(CompiledAgent):
         prior = Ridge.prior("lints", problem, ridge, intercept)
         count = prior.point.size if problem.rows > 1 else problem.arms
         self.state = _State(prior, width, np.zeros((_BLOCK_FLOATS // count + 1, count)))
-        self._rng = generator(seed, "exploration")
+        self._sampler = Sampler.seeded(generator(seed, "exploration"))
         self.on_pause()
 
     def on_pause(self) -> None:
-        self._rng.standard_normal(out=self.state.normals)
+        self._sampler.normal(self.state.normals)
         self.pause = self.rounds + len(self.state.normals)
 
     def released(self) -> Floats:

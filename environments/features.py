@@ -8,7 +8,8 @@ import numpy as np
 from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.jit import helper, kernel
-from dpbandit.vectors import norm
+from dpbandit.sampling import Sampler, fill_normal, fill_uniform
+from dpbandit.vectors import largest, norm
 
 KINDS = ("normal", "uniform", "binary")
 _NORMAL, _UNIFORM, _BINARY = range(len(KINDS))
@@ -53,20 +54,18 @@ class Features(NamedTuple):
 
 
 @kernel
-def draw_rows(features: Features, offsets: Floats, count: int, rng: np.random.Generator) -> Floats:
-    rows = np.empty((count, offsets.size))
-    for i in range(count):
+def draw_rows(features: Features, offsets: Floats, sampler: Sampler, rows: Floats) -> None:
+    common, shifted = np.empty(1), largest(offsets) > 0
+    for i in range(len(rows)):
         row = rows[i]
         if features.kind == _NORMAL or features.correlation != 0:
-            for j in range(row.size):
-                row[j] = rng.standard_normal()
-            if features.correlation != 0:
-                _correlate(features, row, rng.standard_normal())
+            fill_normal(sampler, row, 1.0)
         else:
-            for j in range(row.size):
-                row[j] = rng.random()
-        _finish(features, offsets, row)
-    return rows
+            fill_uniform(sampler, row)
+        if features.correlation != 0:
+            fill_normal(sampler, common, 1.0)
+            _correlate(features, row, common[0])
+        _finish(features, offsets[: row.size * shifted], row)
 
 
 @helper
@@ -90,7 +89,7 @@ def _finish(features: Features, offsets: Floats, row: Floats) -> None:
     if features.kind == _BINARY:
         for j in range(row.size):
             row[j] = 1.0 if row[j] < features.density else 0.0
-    for j in range(row.size):
+    for j in range(offsets.size):
         row[j] += offsets[j]
     length = norm(row, features.order) if features.order else 0.0
     if length > 0:

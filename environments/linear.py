@@ -6,7 +6,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.arrays import Floats
-from dpbandit.jit import kernel
+from dpbandit.sampling import Sampler
 
 from .synthetic import SyntheticBandit
 
@@ -28,15 +28,12 @@ class LinearBandit(SyntheticBandit):
     def declared_reward_bound(self, prediction_bound: float) -> float:
         return prediction_bound + 3 * self.noise
 
-    def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
-        return _with_noise(means, self.noise, rng)
+    def setup(self, rng: np.random.Generator) -> None:
+        super().setup(rng)
+        self._noise_sampler = Sampler.seeded(self.rng)
 
-
-@kernel
-def _with_noise(means: Floats, noise: float, rng: np.random.Generator) -> Floats:
-    """Numba draws a normal number in a third of NumPy's time."""
-    rewards = np.empty_like(means)
-    for i in range(len(means)):
-        for arm in range(means.shape[1]):
-            rewards[i, arm] = means[i, arm] + noise * rng.standard_normal()
-    return rewards
+    def draw_rewards(self, means: Floats) -> Floats:
+        rewards = np.empty(means.shape)
+        self._noise_sampler.normal(rewards, self.noise)
+        rewards += means
+        return rewards

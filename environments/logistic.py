@@ -18,5 +18,5 @@ class LogisticBandit(SyntheticBandit):
     def declared_reward_bound(self, prediction_bound: float) -> float:
         return 1.0
 
-    def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
-        return (rng.random(means.shape) < means).astype(np.float64)
+    def draw_rewards(self, means: Floats) -> Floats:
+        return (self.rng.random(means.shape) < means).astype(np.float64)

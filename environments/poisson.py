@@ -29,5 +29,5 @@ class PoissonBandit(SyntheticBandit):
         mean = math.exp(prediction_bound)
         return mean + 3 * math.sqrt(mean)
 
-    def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
-        return rng.poisson(means).astype(np.float64)
+    def draw_rewards(self, means: Floats) -> Floats:
+        return self.rng.poisson(means).astype(np.float64)

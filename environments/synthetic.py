@@ -13,6 +13,7 @@ from dpbandit.environment import BanditEnv
 from dpbandit.jit import kernel
 from dpbandit.problem import LINKS, Problem
 from dpbandit.rule import predict
+from dpbandit.sampling import Sampler
 
 from .features import Features, draw_rows
 from .parameters import Parameters
@@ -105,14 +106,14 @@ class SyntheticBandit(BanditEnv):
         """A bound that nearly all rewards keep to."""
         raise NotImplementedError
 
-    def draw_rewards(self, means: Floats, rng: np.random.Generator) -> Floats:
+    def draw_rewards(self, means: Floats) -> Floats:
         raise NotImplementedError
 
     def setup(self, rng: np.random.Generator) -> None:
         problem = self.problem
         self._models = np.array([self._parameters.draw(rng) for _ in range(problem.models)])
         self._offsets = self._offset + self._offset_spread * rng.uniform(-1, 1, problem.dim)
-        (self._reward_rng,) = rng.spawn(1)
+        self._sampler = Sampler.seeded(self.rng)
         if self._reveal_norm:
             radius = max(map(self._parameters.length, self._models))
             self.problem = dataclasses.replace(problem, radius=radius)
@@ -130,11 +131,12 @@ class SyntheticBandit(BanditEnv):
 
     def draw(self, n: int) -> tuple[Floats, Floats, Floats]:
         problem = self.problem
-        rows = draw_rows(self._features, self._offsets, n * problem.rows, self.rng)
+        rows = np.empty((n * problem.rows, problem.dim))
+        draw_rows(self._features, self._offsets, self._sampler, rows)
         predictions = _predictions(self._models, rows.reshape(n, problem.rows, -1), problem.arms)
         means = links.means(LINKS.index(self.link), predictions + self.intercepts)
         contexts = rows.reshape(n, *problem.context_shape)
-        return contexts, means, self.draw_rewards(means, self._reward_rng)
+        return contexts, means, self.draw_rewards(means)
 
 
 @kernel

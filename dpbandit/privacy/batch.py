@@ -6,7 +6,7 @@ from dpbandit.arrays import Floats
 from dpbandit.jit import kernel
 from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.clipping import add_clipped, checked_clip
-from dpbandit.privacy.generalized import fill_noise, noise_charge, noise_scale
+from dpbandit.privacy.generalized import Noise, noise_charge, noise_scale
 from dpbandit.privacy.ledger import Charge
 
 
@@ -21,13 +21,13 @@ class BatchMean:
     ) -> None:
         self.clip = checked_clip(clip, budget)
         self.scale = noise_scale(2 * self.clip, order, uses, budget)
-        self._order, self._uses, self._rng = order, uses, rng
+        self._order, self._uses, self._noise = order, uses, Noise(order, self.scale, rng)
 
     def release(self, rows: Floats, weights: Floats) -> Floats:
         """The noisy mean of `weights[i] * rows[i]`."""
         noise = np.zeros(rows.shape[1])
         if self.scale > 0:
-            fill_noise(noise.reshape(1, -1), self._order, self.scale, self._rng)
+            self._noise.fill(noise.reshape(1, -1))
         return (_clipped_sum(rows, weights, self.clip, self._order) + noise) / len(rows)
 
     def charge(self, name: str, users: int) -> Charge:

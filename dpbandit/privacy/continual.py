@@ -36,12 +36,11 @@ class Continual:
     `on_pause`. Its update calls `add_increment` once, and then reads that round's release.
     """
 
-    def __init__(self, rows: int, size: int, horizon: int, rng: np.random.Generator) -> None:
+    def __init__(self, rows: int, size: int, horizon: int) -> None:
         self.shape = checks.integer("rows", rows, least=1), checks.integer("size", size, least=1)
         self.horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
         self.rounds = 0
         self._drawn = 0
-        self._rng = rng
 
     def draw(self) -> int:
         """Draw the next block of noise. Returns the number of rounds that are now provided for."""

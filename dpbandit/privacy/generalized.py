@@ -10,12 +10,14 @@ import numpy as np
 
 from dpbandit.arrays import Floats
 from dpbandit.jit import kernel
-from dpbandit.powers import power
+from dpbandit.powers import exp2, power
 from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.ledger import Charge
+from dpbandit.sampling import Sampler, fill_normal, fill_uniform
 from dpbandit.vectors import norm
 
 _CANDIDATES = 512
+_BITS_PER_NAT = 1 / math.log(2)
 
 
 def noise_order(q: float, dim: int) -> float:
@@ -50,29 +52,41 @@ def noise_charge(
     )
 
 
+class Noise:
+    """A source of that noise. Order 2 is Gaussian noise of standard deviation `scale`."""
+
+    def __init__(self, order: float, scale: float, rng: np.random.Generator) -> None:
+        self._order, self._scale = order, scale
+        self._rng, self._sampler = rng, Sampler.seeded(rng)
+
+    def fill(self, rows: Floats) -> None:
+        """Make each row an independent draw."""
+        if self._order == 2:
+            self._sampler.normal(rows, self._scale)
+        else:
+            lengths = self._scale * np.sqrt(self._rng.chisquare(rows.shape[1], len(rows)))
+            _fill_at_lengths(rows, self._order, lengths, self._sampler)
+
+
 @kernel
-def fill_noise(rows: Floats, order: float, scale: float, rng: np.random.Generator) -> None:
-    """Make each row an independent draw. Order 2 is Gaussian noise of standard deviation scale."""
-    flat = rows.reshape(-1)
-    if order == 2:
-        for j in range(flat.size):
-            flat[j] = scale * rng.standard_normal()
-        return
-    # Entries of density exp(-|y|^r / r), by rejection from the normal, give a row's direction.
-    candidates, costs = np.empty(_CANDIDATES), np.empty(_CANDIDATES)
-    filled = 0
+def _fill_at_lengths(rows: Floats, order: float, lengths: Floats, sampler: Sampler) -> None:
+    """Entries of density exp(-|y|^r / r), by rejection from the normal, give a row's direction."""
+    flat, filled = rows.reshape(-1), 0
+    normals, uniforms = np.empty(_CANDIDATES), np.empty(_CANDIDATES)
     while filled < flat.size:
         count = min(_CANDIDATES, flat.size - filled)
-        for j in range(count):
-            candidates[j] = rng.standard_normal()
+        candidates, margins = normals[:count], uniforms[:count]
+        fill_normal(sampler, candidates, 1.0)
+        fill_uniform(sampler, margins)
         for j in range(count):
             size = abs(candidates[j])
-            costs[j] = (power(size, order) - 1) / order - (size * size - 1) / 2
+            cost = (power(size, order) - 1) / order - (size * size - 1) / 2
+            margins[j] -= exp2(-cost * _BITS_PER_NAT)
         for j in range(count):
-            flat[filled] = candidates[j]
-            filled += rng.standard_exponential() >= costs[j]
+            flat[np.uint64(filled)] = candidates[j]
+            filled += margins[j] < 0
     for i in range(len(rows)):
         row = rows[i]
-        factor = scale * math.sqrt(2 * rng.standard_gamma(row.size / 2)) / norm(row, order)
+        factor = lengths[i] / norm(row, order)
         for j in range(row.size):
             row[j] *= factor

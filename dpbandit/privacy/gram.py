@@ -11,10 +11,10 @@ from dpbandit.checks import InputError
 from dpbandit.jit import kernel
 from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.clipping import add_clipped
-from dpbandit.privacy.generalized import fill_noise
 from dpbandit.privacy.ledger import Charge
 from dpbandit.privacy.toeplitz import Toeplitz
 from dpbandit.privacy.tree import Tree
+from dpbandit.sampling import Sampler
 
 
 class RunningGram:
@@ -45,7 +45,7 @@ class RunningGram:
     ) -> None:
         self._by_round = checks.choice("mechanism", mechanism, ("blt", "tree")) == "tree"
         self.clip = checks.number("clip", clip, above=0, least=1e-70, most=1e70)
-        self._horizon, self._releases, self._rng = horizon, releases, rng
+        self._horizon, self._releases, self._sampler = horizon, releases, Sampler.seeded(rng)
         self._factorization = (
             Tree(horizon) if self._by_round else Toeplitz.square_root(max(releases, 1))
         )
@@ -73,7 +73,7 @@ class RunningGram:
             raise InputError(f"this mechanism makes {self._releases} releases, after new rounds")
         noise = np.empty((1, self._totals.size))
         for node in self._new_nodes():
-            fill_noise(noise, 2.0, self._scale, self._rng)
+            self._sampler.normal(noise, self._scale)
             self._factorization.correlate(noise, self._memory, node - 1)
         self._released, self._last_release = self._released + 1, self._rounds
         noisy = self._totals + noise.reshape(self._totals.shape)

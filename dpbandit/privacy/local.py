@@ -17,8 +17,8 @@ from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
 from dpbandit.jit import helper, kernel
 from dpbandit.privacy.clipping import add_clipped
-from dpbandit.privacy.generalized import fill_noise
 from dpbandit.privacy.ledger import Charge
+from dpbandit.sampling import Sampler
 from dpbandit.vectors import dot, norm
 
 _BLOCK_FLOATS = 2**16
@@ -55,7 +55,7 @@ class Randomiser:
         normals = np.zeros((block, rows, size))
         components, uniforms = np.zeros((2, block))
         self.draws = Draws(normals, components, uniforms, np.zeros(size), clip, deviation)
-        self._rng = rng
+        self._rng, self._sampler = rng, Sampler.seeded(rng)
         self._drawn = self._reported = 0
 
     def draw(self) -> int:
@@ -65,7 +65,7 @@ class Randomiser:
         draws, block = self.draws, len(self.draws.normals)
         if draws.deviation:
             law = _calibrate(self.epsilon)
-            fill_noise(draws.normals.reshape(block, -1), 2.0, 1.0, self._rng)
+            self._sampler.normal(draws.normals)
             tails = -self._rng.standard_exponential(block)
             below = self._rng.random(block) < law.chance_below
             inverted = ndtri_exp(tails + np.where(below, law.log_below, law.log_above))

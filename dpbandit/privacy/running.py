@@ -11,7 +11,7 @@ from dpbandit.jit import helper
 from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.clipping import checked_clip
 from dpbandit.privacy.continual import Continual, Sums
-from dpbandit.privacy.generalized import fill_noise, noise_charge, noise_scale
+from dpbandit.privacy.generalized import Noise, noise_charge, noise_scale
 from dpbandit.privacy.ledger import Charge
 from dpbandit.privacy.toeplitz import Toeplitz
 from dpbandit.privacy.tree import Tree
@@ -48,7 +48,7 @@ class RunningSum(Continual):
         share: float = 1.0,
         lag: float = 1.0,
     ) -> None:
-        super().__init__(rows, size, horizon, rng)
+        super().__init__(rows, size, horizon)
         self.mechanism = checks.choice("mechanism", mechanism, ("blt", "tree"))
         tree = mechanism == "tree"
         lag = checks.number("lag", lag, least=1, most=1 if tree else self.horizon)
@@ -59,6 +59,7 @@ class RunningSum(Continual):
         scale = noise_scale(2 * clip, order, self.factorization.uses, budget, share)
         kept = self.factorization.vectors if scale else 0
         self._allocate(self.shape[1], kept, clip, order, scale)
+        self._noise = Noise(order, scale, rng)
         self._memory = np.zeros((kept, self.sums.totals.size))
 
     def add(self, row: int, vector: ArrayLike) -> Floats:
@@ -76,7 +77,7 @@ class RunningSum(Continual):
         return noise_charge(name, 2 * sums.clip, sums.order, uses, sums.scale, self.horizon)
 
     def _fill(self, noise: Floats) -> None:
-        fill_noise(noise.reshape(-1, self.shape[1]), self.sums.order, self.sums.scale, self._rng)
+        self._noise.fill(noise.reshape(-1, self.shape[1]))
         self.factorization.correlate(noise.reshape(len(noise), -1), self._memory, self._drawn)
 
 

@@ -11,6 +11,7 @@ from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.clipping import checked_clip
 from dpbandit.privacy.continual import Continual, Sums
 from dpbandit.privacy.ledger import Charge
+from dpbandit.sampling import Sampler
 from dpbandit.vectors import largest
 
 
@@ -34,7 +35,8 @@ class VertexChoice(Continual):
         budget: Budget,
         rng: np.random.Generator,
     ) -> None:
-        super().__init__(rows, size, horizon, rng)
+        super().__init__(rows, size, horizon)
+        self._sampler = Sampler.seeded(rng)
         clip = checked_clip(clip, budget)
         self._uses = math.log((self.horizon + 1.5) / 1.5)  # at least the sum of 1 / (t + 2)
         scale = 4 * clip * math.sqrt(self._uses / (2 * budget.rho))
@@ -55,7 +57,7 @@ class VertexChoice(Continual):
         )
 
     def _fill(self, noise: Floats) -> None:
-        self._rng.random(out=noise)
+        self._sampler.uniform(noise)
 
 
 @helper

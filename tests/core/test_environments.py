@@ -99,9 +99,10 @@ def test_parameters():
 @pytest.mark.parametrize("shape", ["decaying", "equal"])
 def test_correlation(shape):
     options = {"dim": 4, "correlation": 0.6, "correlation_shape": shape, "normalise": "none"}
+    options["horizon"] = 200_000
     gaps = np.abs(np.subtract.outer(range(4), range(4)))
     expected = 0.6 ** (gaps if shape == "decaying" else gaps > 0)
-    assert np.cov(whole(make(**options))[0].T) == pytest.approx(expected, abs=0.04)
+    assert np.cov(whole(make(**options))[0].T) == pytest.approx(expected, abs=0.015)
     uniform = whole(make(contexts="uniform", **options))[0]
     assert stats.kstest(uniform[:, 2], "uniform").pvalue > 0.01
     assert whole(make(contexts="binary", density=0.1, **options))[0].mean() == pytest.approx(

@@ -201,7 +201,7 @@ def test_a_failing_agent_is_named_and_the_rest_is_kept(run):
 @pytest.mark.parametrize("name", ["fixed", "mine.py:Careless"])
 def test_a_chosen_reward_that_is_nan_fails_in_its_round(run, name):
     class Spoilt(LinearBandit):
-        def draw_rewards(self, means, rng):
+        def draw_rewards(self, means):
             return np.where(np.arange(len(means))[:, None] == 9, np.nan, means)
 
     with pytest.raises(dpbandit.RunError, match=r"in round 10 with seed 0: the reward is nan"):

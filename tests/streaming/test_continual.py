@@ -9,7 +9,7 @@ from scipy import integrate, linalg, stats
 from dpbandit import InputError
 from dpbandit.privacy import Budget, Privacy, RunningSum, VertexChoice
 from dpbandit.privacy.batch import BatchMean
-from dpbandit.privacy.generalized import fill_noise
+from dpbandit.privacy.generalized import Noise
 from dpbandit.privacy.toeplitz import Toeplitz
 from dpbandit.privacy.tree import Tree
 from dpbandit.seeding import generator
@@ -69,7 +69,7 @@ def test_tree_adds_one_node_for_each_bit(horizon):
 @pytest.mark.parametrize("scale", [0.1, 10.0])
 def test_generalized_noise_has_its_stated_density(order, scale):
     noise = np.empty((20_000, 6))
-    fill_noise(noise, order, scale, rng())
+    Noise(order, scale, rng()).fill(noise)
     lengths = np.linalg.norm(noise, order, axis=1)
     assert stats.kstest(lengths / scale, stats.chi(6).cdf).pvalue > 1e-3
     shares = np.abs(noise[:, 2] / lengths) ** order
