@@ -15,10 +15,12 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from numba.extending import register_jitable
+from numba.core.typing.templates import infer_global
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _BOUND: dict[object, Any] = {}
+_HELPERS: list[object] = []  # Numba itself holds them only weakly
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def source_digest() -> str:
@@ -55,15 +57,18 @@ def kernel(function: Function, *, cache: bool = True) -> Function:
     folder, users_folder = cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
     try:
-        compiler = numba.njit(cache=cache and folder is not None, error_model="numpy")
+        compiler = numba.njit(cache=cache and folder is not None, **_OPTIONS)
         return cast(Function, compiler(function))
     finally:
         numba.config.CACHE_DIR = users_folder
 
 
-def _helper(function: Function, fastmath: set[str] | bool) -> Function:
-    compiler = register_jitable(_nrt=False, error_model="numpy", fastmath=fastmath)
-    return cast(Function, compiler(function))
+def _helper(function: Function, fastmath: set[str] | bool, *, inline: bool = False) -> Function:
+    """Unlike `register_jitable`, this compiles once, and not again for each kind of caller."""
+    options = {"fastmath": fastmath, "forceinline": inline, "no_cpython_wrapper": True}
+    _HELPERS.append(numba.njit(function, _nrt=False, **options, **_OPTIONS))
+    infer_global(function, numba.typeof(_HELPERS[-1]))
+    return function
 
 
 def helper(function: Function) -> Function:
@@ -85,8 +90,7 @@ def reduction(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A `helper` that is always inlined: loops over it vectorise, and no large state is copied."""
-    options = {"error_model": "numpy", "fastmath": {"contract"}, "forceinline": True}
-    return cast(Function, register_jitable(_nrt=False, **options)(function))
+    return _helper(function, {"contract"}, inline=True)
 
 
 def bind(compiled: Function, *example: object) -> Function:
