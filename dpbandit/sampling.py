@@ -1,8 +1,8 @@
 """Normal and uniform numbers in bulk, for compiled code and NumPy code alike.
 
-The methods are NumPy's: SFC64 for the bits, and the ziggurat (Marsaglia and Tsang 2000) for normal
-numbers. Here many generators step side by side in vector registers, and the ziggurat has four times
-the layers, which makes a draw several times as fast.
+The methods are NumPy's: SFC64 for the bits, and the ziggurat for normal numbers. Here many
+generators step side by side in vector registers, and the ziggurat has four times the layers, which
+makes a draw several times as fast.
 """
 
 import math
@@ -13,31 +13,14 @@ from numpy.typing import NDArray
 
 from dpbandit.arrays import Floats, Ints
 from dpbandit.jit import helper, inlined, kernel
+from dpbandit.ziggurat import LAYERS, Ziggurat, ziggurat
 
 Words = NDArray[np.uint64]
 LANES, _STEPS = 64, 8  # a refill takes this many words from each generator
 # Places in `Sampler.words`. In one array the compiler sees that the parts do not overlap.
 _A, _B, _C, _COUNTER = (LANES * (_STEPS + part) for part in range(4))
 _AHEAD = _A
-LAYERS, TAIL = 1024, 4.038849846109505  # with the tail starting there, the layers end at the peak
-
-
-def _edges() -> Floats:
-    """The half-widths of equal-area layers under exp(-x^2 / 2). The lowest includes the tail."""
-    height = math.exp(-(TAIL**2) / 2)
-    area = TAIL * height + math.sqrt(math.pi / 2) * math.erfc(TAIL / math.sqrt(2))
-    edges = [area / height, TAIL]
-    while len(edges) < LAYERS:
-        height += area / edges[-1]
-        edges.append(math.sqrt(-2 * math.log(height)))
-    return np.array([*edges, 0.0])
-
-
-EDGES = _edges()
-_HEIGHTS = np.exp(-(EDGES**2) / 2)
-# For each layer, and then for its mirror image: a position's unit, and the first one in doubt.
-_UNITS = np.r_[EDGES[:-1], -EDGES[:-1]] / 2**52
-_LIMITS = np.tile(EDGES[1:] / EDGES[:-1] * 2**52, 2).astype(np.uint64)
+_ONE = np.float64(1).view(np.uint64)
 
 
 class Sampler(NamedTuple):
@@ -45,10 +28,13 @@ class Sampler(NamedTuple):
 
     words: Words  # those drawn ahead, then each generator's a, b and c, then their counter
     used: Ints  # (1,): how many of those drawn ahead
+    layers: Ziggurat
 
     @classmethod
-    def seeded(cls, rng: np.random.Generator) -> "Sampler":
-        return cls(rng.integers(2**64, size=_COUNTER + 1, dtype=np.uint64), np.array([_AHEAD]))
+    def seeded(cls, rng: np.random.Generator, order: float = 2.0) -> "Sampler":
+        """With an order r above 2, its "normal" numbers have density exp(-|x / scale|^r / r)."""
+        words = rng.integers(2**64, size=_COUNTER + 1, dtype=np.uint64)
+        return cls(words, np.array([_AHEAD]), ziggurat(float(order)))
 
     def normal(self, out: Floats, scale: float = 1.0) -> None:
         """Fill a contiguous array with normal numbers of mean 0 and deviation `scale`."""
@@ -66,7 +52,7 @@ def fill_normal(sampler: Sampler, out: Floats, scale: float) -> None:
     while filled < out.size:
         start = _ready(sampler)
         words = sampler.words[start : min(start + out.size - filled, _AHEAD)]
-        count = _take_plain(words, out[filled:], scale)
+        count = _take_plain(sampler.layers, words, out[filled:], scale)
         filled += count
         sampler.used[0] += count
         if count < words.size:
@@ -89,35 +75,29 @@ def fill_uniform(sampler: Sampler, out: Floats) -> None:
 
 
 @inlined
-def _take_plain(words: Words, out: Floats, scale: float) -> int:
+def _take_plain(layers: Ziggurat, words: Words, out: Floats, scale: float) -> int:
     """Turn words into numbers until one is in doubt. Returns how many."""
     for j in range(words.size):
         side, position = _split(words[j])
-        if position >= _LIMITS[side]:
+        if position >= layers.limits[side]:
             return j
-        out[j] = np.int64(position) * _UNITS[side] * scale
+        out[j] = np.int64(position) * layers.units[side] * scale
     return words.size
 
 
 @helper
 def _settle(sampler: Sampler) -> float:
     """The number for a word that is in doubt, or NaN if its point lies above the curve."""
+    order, tail, heights, units, _ = sampler.layers
     side, position = _split(_word(sampler))
-    layer, point = int(side) % LAYERS, float(position * _UNITS[side])
-    if layer == 0:
-        return math.copysign(_tail(sampler), point)
-    low, high = _HEIGHTS[layer], _HEIGHTS[layer + 1]
+    layer, point = int(side) % LAYERS, float(position * units[side])
+    low, high = heights[layer], heights[layer + 1]
+    if layer == 0:  # the point moves into the tail, whose height is a share of the rectangle's
+        share = 1 - _fraction(_word(sampler))
+        point = math.copysign(tail - math.log(share) / tail ** (order - 1), point)
+        high *= share
     height = low + (high - low) * _fraction(_word(sampler))
-    return point if height < math.exp(-point * point / 2) else math.nan
-
-
-@helper
-def _tail(sampler: Sampler) -> float:
-    """A normal number beyond `TAIL`, by rejection from an exponential (Marsaglia 1964)."""
-    while True:
-        excess = -math.log1p(-_fraction(_word(sampler))) / TAIL
-        if excess * excess < -2 * math.log1p(-_fraction(_word(sampler))):
-            return TAIL + excess
+    return point if height < math.exp(-(abs(point) ** order) / order) else math.nan
 
 
 @inlined
@@ -127,7 +107,9 @@ def _split(word: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 @inlined
 def _fraction(word: np.uint64) -> float:
-    return float(np.int64(word >> np.uint64(11))) * 2.0**-53
+    """The top 53 bits over 2^53. Unlike a conversion to float, this vectorises before AVX-512."""
+    leading = np.uint64(_ONE | (word >> np.uint64(12))).view(np.float64) - 1
+    return float(leading + (2.0**-53 if word & np.uint64(2048) else 0.0))
 
 
 @helper

@@ -38,30 +38,28 @@ def all_finite(rows: Floats) -> bool:
 @reduction
 def norm(vector: Floats, order: float) -> float:
     """The lp norm, with no overflow or underflow in the powers. NaN and infinity pass through."""
-    top = largest(vector)
-    if order == math.inf or top == 0 or not math.isfinite(top):
-        return top
-    unit = max(top, 1e-300)  # keeps the reciprocal finite
-    shrink = 1 / unit
     total = 0.0
-    if order == 2:
-        for j in range(vector.size):
-            entry = _scaled(vector[j], shrink)
-            total += entry * entry
-        return unit * math.sqrt(total)
     if order == 1:
         for j in range(vector.size):
             total += abs(vector[j])
         return total
+    if order in (1.5, 2.0, 3.0):
+        for j in range(vector.size):
+            size = abs(vector[j])
+            total += size * (size if order == 2 else size * size if order == 3 else math.sqrt(size))
+        if 1e-250 < total < math.inf:  # so no term that matters has left the range of floats
+            return math.sqrt(total) if order == 2 else math.pow(total, 1 / order)
+    return _careful_norm(vector, order)
+
+
+@reduction
+def _careful_norm(vector: Floats, order: float) -> float:
+    top, total = largest(vector), 0.0
+    if order == math.inf or top == 0 or not math.isfinite(top):
+        return top
     for j in range(vector.size):
         total += power(_share(vector[j], top), order)
     return top * math.pow(total, 1 / order)
-
-
-@helper
-def _scaled(value: float, factor: float) -> float:
-    """A product that a reduction may not regroup, which could overflow."""
-    return value * factor
 
 
 @helper

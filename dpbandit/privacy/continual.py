@@ -12,7 +12,7 @@ from dpbandit.jit import helper, kernel
 from dpbandit.privacy.clipping import add_clipped
 from dpbandit.problem import MAX_HORIZON
 
-_BLOCK_FLOATS = 2**16  # noise drawn ahead stays in the processor's cache
+_BLOCK_FLOATS = 2**17  # noise drawn ahead stays in the processor's cache
 _BLOCK_ROUNDS = 1024
 
 

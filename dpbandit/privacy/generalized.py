@@ -10,14 +10,10 @@ import numpy as np
 
 from dpbandit.arrays import Floats
 from dpbandit.jit import kernel
-from dpbandit.powers import exp2, power
 from dpbandit.privacy.budget import Budget
 from dpbandit.privacy.ledger import Charge
-from dpbandit.sampling import Sampler, fill_normal, fill_uniform
+from dpbandit.sampling import Sampler
 from dpbandit.vectors import norm
-
-_CANDIDATES = 512
-_BITS_PER_NAT = 1 / math.log(2)
 
 
 def noise_order(q: float, dim: int) -> float:
@@ -57,34 +53,18 @@ class Noise:
 
     def __init__(self, order: float, scale: float, rng: np.random.Generator) -> None:
         self._order, self._scale = order, scale
-        self._rng, self._sampler = rng, Sampler.seeded(rng)
+        self._rng, self._sampler = rng, Sampler.seeded(rng, order)
 
     def fill(self, rows: Floats) -> None:
         """Make each row an independent draw."""
-        if self._order == 2:
-            self._sampler.normal(rows, self._scale)
-        else:
+        self._sampler.normal(rows, self._scale)
+        if self._order != 2:  # entries of density exp(-|y|^r / r) give only a row's direction
             lengths = self._scale * np.sqrt(self._rng.chisquare(rows.shape[1], len(rows)))
-            _fill_at_lengths(rows, self._order, lengths, self._sampler)
+            _stretch(rows, self._order, lengths)
 
 
 @kernel
-def _fill_at_lengths(rows: Floats, order: float, lengths: Floats, sampler: Sampler) -> None:
-    """Entries of density exp(-|y|^r / r), by rejection from the normal, give a row's direction."""
-    flat, filled = rows.reshape(-1), 0
-    normals, uniforms = np.empty(_CANDIDATES), np.empty(_CANDIDATES)
-    while filled < flat.size:
-        count = min(_CANDIDATES, flat.size - filled)
-        candidates, margins = normals[:count], uniforms[:count]
-        fill_normal(sampler, candidates, 1.0)
-        fill_uniform(sampler, margins)
-        for j in range(count):
-            size = abs(candidates[j])
-            cost = (power(size, order) - 1) / order - (size * size - 1) / 2
-            margins[j] -= exp2(-cost * _BITS_PER_NAT)
-        for j in range(count):
-            flat[np.uint64(filled)] = candidates[j]
-            filled += margins[j] < 0
+def _stretch(rows: Floats, order: float, lengths: Floats) -> None:
     for i in range(len(rows)):
         row = rows[i]
         factor = lengths[i] / norm(row, order)

@@ -1,12 +1,17 @@
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 
-from dpbandit.sampling import EDGES, LANES, LAYERS, TAIL, Sampler
+from dpbandit.sampling import LANES, Sampler
+from dpbandit.ziggurat import LAYERS, POSITIONS, ziggurat
 
 
-def sampler(seed=0):
-    return Sampler.seeded(np.random.default_rng(seed))
+def sampler(order=2):
+    return Sampler.seeded(np.random.default_rng(0), order)
+
+
+def law(order):
+    return stats.gennorm(order, scale=order ** (1 / order))
 
 
 def drawn(fill, count, *options):
@@ -17,7 +22,7 @@ def drawn(fill, count, *options):
 
 @pytest.fixture(scope="module")
 def normals():
-    return drawn(sampler().normal, 20_000_000)
+    return drawn(sampler().normal, 2_000_000)
 
 
 def test_each_lane_is_numpys_sfc64():
@@ -30,39 +35,49 @@ def test_each_lane_is_numpys_sfc64():
         assert np.array_equal(lane, np.random.Generator(bits).random(100))
 
 
-def test_the_layers_have_equal_areas():
-    tail, _ = integrate.quad(stats.norm.pdf, TAIL, np.inf, epsabs=0, epsrel=1e-13)
-    lowest = TAIL * stats.norm.pdf(TAIL) + tail
-    areas = EDGES[1:-1] * np.diff(stats.norm.pdf(EDGES[1:]))
-    assert areas == pytest.approx(np.full(LAYERS - 1, lowest), rel=1e-10)
-    assert EDGES[0] * stats.norm.pdf(TAIL) == pytest.approx(lowest, rel=1e-10)
+@pytest.mark.parametrize("order", [2.0, 2.01, 3.0, 9.5, 100.0])
+def test_the_layers_have_equal_areas_and_cover_the_curve(order):
+    def curve(x):
+        return law(order).pdf(x) / law(order).pdf(0)
+
+    _, tail, heights, units, limits = ziggurat(order)
+    edges, rate = units[:LAYERS] * POSITIONS, tail ** (order - 1)
+    lowest = curve(tail) * (tail + 1 / rate)
+    assert edges * np.diff(heights) == pytest.approx(np.full(LAYERS, lowest), rel=1e-9)
+    assert curve(edges[1:]) == pytest.approx(heights[1:-1], rel=1e-9)
+    assert heights[-1] >= 1
+    assert curve(np.abs(units * limits)) == pytest.approx(np.tile(heights[1:].clip(0, 1), 2))
+    beyond = np.linspace(1e-3, 3, 100)
+    assert (curve(tail + beyond) <= curve(tail) * np.exp(-rate * beyond)).all()
 
 
-@pytest.mark.parametrize("bins", [20, 5000])
-def test_normal_numbers_fill_equally_likely_bins_equally(normals, bins):
-    counts = np.bincount((stats.norm.cdf(normals) * bins).astype(int), minlength=bins)
-    assert stats.chisquare(counts).pvalue > 1e-3
-
-
-def test_the_wedges_and_tails_have_the_normal_mass(normals):
+@pytest.mark.parametrize("order", [2, 3, 9.5])
+def test_numbers_have_their_law_in_the_bulk_and_in_the_wedges(order):
     """Only the outer layers' wedges are wide enough for a wrong rejection to show."""
-    cuts = np.r_[0, np.linspace(3, 4.6, 33), np.inf]
-    counts, _ = np.histogram(np.abs(normals), cuts)
-    assert stats.chisquare(counts, -2 * np.diff(stats.norm.sf(cuts)) * len(normals)).pvalue > 1e-3
+    numbers = np.sort(drawn(sampler(order).normal, 20_000_000))
+    outer = np.geomspace(2e-6, 2e-3, 33)
+    for inner in (np.arange(1, 20) / 20, np.arange(1, 5000) / 5000, np.r_[outer, 1 - outer[::-1]]):
+        shares = np.r_[0, inner, 1]
+        counts = np.diff(numbers.searchsorted(law(order).ppf(shares)))
+        assert stats.chisquare(counts, np.diff(shares) * len(numbers)).pvalue > 1e-3
 
 
-def test_the_tail_has_the_normal_shape_on_both_sides():
-    source, tails = sampler(), []
+@pytest.mark.parametrize("order", [2, 3])
+def test_the_tail_has_its_mass_and_shape_on_both_sides(order):
+    source, tails = sampler(order), []
+    start = source.layers.tail
     for _ in range(3000):
         numbers = drawn(source.normal, 100_000)
-        tails.extend(numbers[np.abs(numbers) > TAIL])
-    assert stats.kstest(np.abs(tails), stats.truncnorm(TAIL, np.inf).cdf).pvalue > 1e-3
+        tails.extend(numbers[np.abs(numbers) > start])
+    mass = law(order).sf(start)
+    assert stats.binomtest(len(tails), 3000 * 100_000, 2 * mass).pvalue > 1e-3
+    assert stats.kstest(law(order).sf(np.abs(tails)) / mass, "uniform").pvalue > 1e-3
     assert stats.binomtest(int(np.sum(np.array(tails) > 0)), len(tails)).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("lag", [1, 2, LANES - 1, LANES, 8 * LANES])
 def test_numbers_are_uncorrelated_within_and_between_lanes(normals, lag):
-    for values in (normals[:2_000_000], normals[:2_000_000] ** 2):
+    for values in (normals, normals**2):
         assert stats.pearsonr(values[lag:], values[:-lag]).pvalue > 1e-3
 
 
