@@ -1,6 +1,5 @@
 """Private Frank-Wolfe optimizers that release an estimate after every sample."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,14 +12,14 @@ from dpbandit.checks import InputError
 from dpbandit.jit import bind, kernel
 from dpbandit.optim.bounds import CLIPS, Bounds
 from dpbandit.optim.method import Method
+from dpbandit.optim.online import OnlineOptimizer
 from dpbandit.optim.recursion import Recursion, advance, advance_glm
-from dpbandit.optim.samples import checked_samples, require_room
 from dpbandit.privacy import Budget
 from dpbandit.problem import Problem
 from dpbandit.seeding import Seed
 
 
-class StreamingFrankWolfe:
+class StreamingFrankWolfe(OnlineOptimizer):
     """The continual-release optimizer of Han et al. (2022): DP-POFW at p = 1, else DP-TOFW.
 
     It minimises an expected loss over an lp ball with two gradients and O(dim) work a sample.
@@ -84,7 +83,7 @@ class StreamingFrankWolfe:
             raise InputError(f"gradient = {checks.shown(gradient)} must be a function")
         if gradient is not None and isinstance(clip, str) and clip in CLIPS:
             clip = 1 + 2 * problem.radius if clip == "worst-case" else 1.0
-        self._method = Method(
+        method = Method(
             Bounds.of(problem, p, context_norm),
             Budget.over(problem.horizon, epsilon, delta),
             seed,
@@ -93,44 +92,34 @@ class StreamingFrankWolfe:
             step=step,
             temperature=temperature,
         )
-        self.privacy = self._method.privacy
-        self.rounds = 0
+        self.privacy, self._state, self._noise = method.privacy, method.state, method.noise
         self._gradient = gradient
-        self._provided = 0
+        self._on_pause()
 
     @property
     def estimate(self) -> Floats:
         """A copy of the released estimate."""
-        return np.array(self._method.state.estimates[0])
+        return np.array(self._state.estimates[0])
 
     def update(self, *sample: Any) -> None:
         """Take one sample: (x, y), or whatever your gradient takes. A refusal changes nothing."""
         if self._gradient is None:
             if len(sample) != 2:
                 raise InputError(f"update takes features and a target, not {len(sample)} values")
-            self.update_many([sample[0]], [sample[1]])
+            super().update_many([sample[0]], [sample[1]])
             return
-        require_room(self.rounds + 1, self.problem.horizon)
-        state = self._method.state
+        self._require_room(1)
         gradients = [
             self._checked_gradient(self._gradient(points[0].copy(), *sample))
-            for points in (state.estimates, state.previous)
+            for points in (self._state.estimates, self._state.previous)
         ]
-        self._provide(1)
-        self._compiled(state, *gradients, self.rounds)
-        self.rounds += 1
+        self._take(1, *gradients)
 
     def update_many(self, features: ArrayLike, targets: ArrayLike) -> None:
         """`update` on each row and its target in turn, in a compiled loop."""
         if self._gradient is not None:
             raise InputError("update_many serves the built-in losses; call update for each sample")
-        rows, values = checked_samples(features, targets, self.problem.dim)
-        require_room(self.rounds + len(rows), self.problem.horizon)
-        while len(rows):
-            n = self._provide(len(rows))
-            self._compiled(self._method.state, rows[:n], values[:n], self.rounds)
-            self.rounds += n
-            rows, values = rows[n:], values[n:]
+        super().update_many(features, targets)
 
     def _checked_gradient(self, gradient: ArrayLike) -> Floats:
         values = checks.finite("gradient", gradient)
@@ -140,20 +129,13 @@ class StreamingFrankWolfe:
             )
         return values.copy()  # the function may reuse its array
 
-    def _provide(self, samples: int) -> int:
-        """How many of the next samples have their noise drawn: at least one."""
-        if self.rounds == self._provided:
-            self._provided = self._method.noise.draw()
-        return min(samples, self._provided - self.rounds)
+    def _on_pause(self) -> None:
+        self._pause = self._noise.draw()
 
-    @functools.cached_property
-    def _compiled(self) -> Callable[..., None]:
+    def _bind(self) -> Callable[..., None]:
         if self._gradient is None:
-            return bind(_advance_rows, self._method.state, np.empty((1, 1)), np.empty(1), 0)
-        return bind(_advance_once, self._method.state, np.empty(1), np.empty(1), 0)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_compiled"}
+            return bind(_advance_rows, self._state, np.empty((1, 1)), np.empty(1), 0)
+        return bind(_advance_once, self._state, np.empty(1), np.empty(1), 0)
 
 
 class SmoothedFrankWolfe(StreamingFrankWolfe):

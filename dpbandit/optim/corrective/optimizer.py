@@ -1,6 +1,5 @@
 """The corrective method as an optimizer, without a bandit."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +10,13 @@ from dpbandit.arrays import Floats
 from dpbandit.jit import bind, kernel
 from dpbandit.optim.corrective.learner import Learner
 from dpbandit.optim.corrective.rounds import Intake, take
-from dpbandit.optim.samples import checked_samples, require_room
+from dpbandit.optim.online import OnlineOptimizer
 from dpbandit.privacy import Budget
 from dpbandit.problem import Problem
 from dpbandit.seeding import Seed
 
 
-class CorrectiveFrankWolfe:
+class CorrectiveFrankWolfe(OnlineOptimizer):
     """Private corrective Frank-Wolfe for a generalized linear model with an intercept.
 
     The estimate stays in the lp ball and changes at the end of each epoch. All estimates together
@@ -62,7 +61,7 @@ class CorrectiveFrankWolfe:
         )
         self._learner = Learner(problem, Budget.over(problem.horizon, epsilon, delta), p, seed)
         self.privacy = self._learner.privacy
-        self.rounds = 0
+        self._state, self._pause = self._learner.intake, self._learner.pause
 
     @property
     def estimate(self) -> Floats:
@@ -78,28 +77,15 @@ class CorrectiveFrankWolfe:
         samples: tuple[Any, Any] = [features], [target]
         self.update_many(*samples)
 
-    def update_many(self, features: ArrayLike, targets: ArrayLike) -> None:
-        """`update` on each row and its target in turn, in a compiled loop."""
-        rows, values = checked_samples(features, targets, self.problem.dim)
-        require_room(self.rounds + len(rows), self.problem.horizon)
-        learner = self._learner
-        while len(rows):
-            n = min(len(rows), learner.pause - self.rounds)
-            self._compiled(learner.intake, rows[:n], values[:n])
-            self.rounds += n
-            rows, values = rows[n:], values[n:]
-            if self.rounds == learner.pause:
-                learner.close()
+    def _on_pause(self) -> None:
+        self._learner.close()
+        self._state, self._pause = self._learner.intake, self._learner.pause
 
-    @functools.cached_property
-    def _compiled(self) -> Callable[..., None]:
-        return bind(_take_rows, self._learner.intake, np.empty((1, 1)), np.empty(1))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_compiled"}
+    def _bind(self) -> Callable[..., None]:
+        return bind(_take_rows, self._state, np.empty((1, 1)), np.empty(1), 0)
 
 
 @kernel
-def _take_rows(intake: Intake, rows: Floats, targets: Floats) -> None:
+def _take_rows(intake: Intake, rows: Floats, targets: Floats, done: int) -> None:
     for i in range(len(rows)):
         take(intake, 0, rows[i], targets[i])
