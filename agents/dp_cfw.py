@@ -6,31 +6,34 @@ from dpbandit.agent import CompiledAgent
 from dpbandit.arrays import Floats
 from dpbandit.jit import inlined
 from dpbandit.optim.corrective.learner import Learner
-from dpbandit.optim.corrective.model import Release
 from dpbandit.optim.corrective.rounds import Intake, take
 from dpbandit.privacy import Budget
 from dpbandit.problem import Problem
-from dpbandit.rule import Rule, own, predict
+from dpbandit.rule import Rule, own
 from dpbandit.seeding import Seed
+from dpbandit.sparse import Packed, predict_packed
 
 
 class _Policy(NamedTuple):
-    release: Release
+    estimates: Packed
+    intercepts: Floats
+    bonuses: Floats
 
 
 class _State(NamedTuple):
-    release: Release
+    estimates: Packed
+    intercepts: Floats
+    bonuses: Floats
     intake: Intake
 
 
 @inlined
 def _score(state: _State | _Policy, context: Floats, t: int, scores: Floats) -> None:
-    estimates, intercepts, bonuses = state.release
-    predict(estimates, context, scores)
+    predict_packed(state.estimates, context, scores)
     for arm in range(scores.size):
-        scores[arm] += intercepts[arm]
+        scores[arm] += state.intercepts[arm]
     # Arms take turns to win near ties, so that a slightly low intercept starves none.
-    scores[t % scores.size] += bonuses[t % scores.size]
+    scores[t % scores.size] += state.bonuses[t % scores.size]
 
 
 @inlined
@@ -83,6 +86,6 @@ class DPCFW(CompiledAgent):
         self._follow()
 
     def _follow(self) -> None:
-        learner = self._learner
-        self.state = _State(learner.release, learner.intake)
-        self.policy, self.pause = _Policy(learner.release), learner.pause
+        estimates, intercepts, bonuses = self._learner.release
+        self.policy = policy = _Policy(Packed.of(estimates), intercepts, bonuses)
+        self.state, self.pause = _State(*policy, self._learner.intake), self._learner.pause

@@ -14,7 +14,7 @@ from dpbandit.checks import InputError
 from dpbandit.problem import Problem
 from dpbandit.seeding import generator
 
-_BLOCK_FLOATS = 2**17  # a block stays in the processor's cache
+_BLOCK_FLOATS = 2**18  # a block stays in the processor's cache
 _BLOCK_ROUNDS = 4096
 
 

@@ -12,8 +12,8 @@ from dpbandit.checks import InputError
 from dpbandit.environment import BanditEnv
 from dpbandit.jit import kernel
 from dpbandit.problem import LINKS, Problem
-from dpbandit.rule import predict
 from dpbandit.sampling import Sampler
+from dpbandit.sparse import Packed, predict_packed
 
 from .features import Features, draw_rows
 from .parameters import Parameters
@@ -112,6 +112,7 @@ class SyntheticBandit(BanditEnv):
     def setup(self, rng: np.random.Generator) -> None:
         problem = self.problem
         self._models = np.array([self._parameters.draw(rng) for _ in range(problem.models)])
+        self._packed = Packed.of(self._models)
         self._offsets = self._offset + self._offset_spread * rng.uniform(-1, 1, problem.dim)
         self._sampler = Sampler.seeded(self.rng)
         if self._reveal_norm:
@@ -133,16 +134,16 @@ class SyntheticBandit(BanditEnv):
         problem = self.problem
         rows = np.empty((n * problem.rows, problem.dim))
         draw_rows(self._features, self._offsets, self._sampler, rows)
-        predictions = _predictions(self._models, rows.reshape(n, problem.rows, -1), problem.arms)
+        predictions = _predictions(self._packed, rows.reshape(n, problem.rows, -1), problem.arms)
         means = links.means(LINKS.index(self.link), predictions + self.intercepts)
         contexts = rows.reshape(n, *problem.context_shape)
         return contexts, means, self.draw_rewards(means)
 
 
 @kernel
-def _predictions(models: Floats, contexts: Floats, arms: int) -> Floats:
+def _predictions(models: Packed, contexts: Floats, arms: int) -> Floats:
     """Row by row, since BLAS would change the last bits with the block's size."""
     predictions = np.empty((len(contexts), arms))
     for i in range(len(contexts)):
-        predict(models, contexts[i], predictions[i])
+        predict_packed(models, contexts[i], predictions[i])
     return predictions
