@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 import textwrap
@@ -147,6 +149,9 @@ def _execute(specs: dict[str, Path], out: Path, jobs: int | None, scheduler: str
 
 
 def main() -> None:
+    # Full collections would walk the libraries' lasting objects, during imports and again at exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # tables hold ε and ±
     try:
