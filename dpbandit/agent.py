@@ -50,6 +50,7 @@ class CompiledAgent:
     privacy: Privacy = NOT_PRIVATE
     state: Any
     policy: Any = None
+    _updating = False  # stays true if an update is cut short
 
     def __init__(self, problem: Problem, *, seed: Seed = None) -> None:
         self.problem = problem
@@ -87,13 +88,14 @@ class CompiledAgent:
         value = _checked_reward(reward)
         if self.rounds == problem.horizon:
             raise self._past_horizon()
+        rows, learn = self._rows(context), self._learn
+        self._begin_update()
         if self.pause == 0:
             self.on_pause()
-        if not self._learn(self.state, self._rows(context), place, value, self.rounds):
+        learned = learn(self.state, rows, place, value, self.rounds)
+        self._end_update(learned)
+        if not learned:
             checks.finite("context", context)
-        self.rounds += 1
-        if self.rounds == self.pause:
-            self.on_pause()
 
     def play(self, contexts: ArrayLike, rewards: ArrayLike) -> Ints:
         """`act` and `learn` on each round of a block in turn. Returns the arms, counted from 0.
@@ -112,11 +114,12 @@ class CompiledAgent:
             raise self._past_horizon()
         rows = features.reshape(n, *self._rows_shape)
         arms = np.zeros(n, np.int64)
-        start = 0
+        start, play = 0, self._play
         while start < n:
             stop = min(n, start + self.pause - self.rounds)
             span = slice(start, stop)
-            played = self._play(
+            self._begin_update()
+            played = play(
                 self.state,
                 rows[span],
                 payoffs[span],
@@ -126,14 +129,23 @@ class CompiledAgent:
                 arms[span],
             )
             start += played
-            self.rounds += played
             self._ticket += played
+            self._end_update(played)
             if start < stop:
                 checks.finite("context", features[start])
                 _checked_reward(payoffs[start, arms[start]])
-            if self.rounds == self.pause:
-                self.on_pause()
         return arms
+
+    def _begin_update(self) -> None:
+        if self._updating:
+            raise checks.half_done("agent")
+        self._updating = True
+
+    def _end_update(self, rounds: int) -> None:
+        self.rounds += rounds
+        if self.rounds == self.pause:
+            self.on_pause()
+        self._updating = False
 
     def _rows(self, context: ArrayLike) -> Floats:
         array = checks.floats("context", context)

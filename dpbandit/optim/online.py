@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.optim.samples import checked_samples
 from dpbandit.problem import Problem
@@ -18,6 +19,7 @@ class OnlineOptimizer:
     rounds = 0
     _state: Any
     _pause = 0  # the value of `rounds` at which `_on_pause` is next called
+    _updating = False  # stays true if an update is cut short
 
     def update_many(self, features: ArrayLike, targets: ArrayLike) -> None:
         """`update` on each row and its target in turn, in a compiled loop."""
@@ -29,10 +31,15 @@ class OnlineOptimizer:
         self._take(len(rows), rows, values)
 
     def _take(self, samples: int, *arguments: Any) -> None:
-        self._compiled(self._state, *arguments, self.rounds)
+        if self._updating:
+            raise checks.half_done("optimizer")
+        compiled = self._compiled
+        self._updating = True
+        compiled(self._state, *arguments, self.rounds)
         self.rounds += samples
         if self.rounds == self._pause:
             self._on_pause()
+        self._updating = False
 
     def _require_room(self, samples: int) -> None:
         if self.rounds + samples > self.problem.horizon:

@@ -41,6 +41,7 @@ class Continual:
         self.horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
         self.rounds = 0
         self._drawn = 0
+        self._updating = False  # stays true if an update is cut short
 
     def draw(self) -> int:
         """Draw the next block of noise. Returns the number of rounds that are now provided for."""
@@ -68,10 +69,14 @@ class Continual:
             raise InputError(f"the vector has shape {values.shape}; it must be {(size,)}")
         if self.rounds == self.horizon:
             raise InputError(f"this mechanism was built for a horizon of {self.horizon} rounds")
+        if self._updating:
+            raise checks.half_done("mechanism")
+        self._updating = True
         if self.rounds == self._drawn:
             self.draw()
         _add(self.sums, place, values.copy())
         self.rounds += 1
+        self._updating = False
         return self.rounds - 1
 
 
