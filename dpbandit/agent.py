@@ -88,7 +88,7 @@ class CompiledAgent:
         value = _checked_reward(reward)
         if self.rounds == problem.horizon:
             raise self._past_horizon()
-        rows, learn = self._rows(context), self._learn
+        rows, learn = self._rows(context), self._learn  # Ctrl-C while it compiles does no harm
         self._begin_update()
         if self.pause == 0:
             self.on_pause()

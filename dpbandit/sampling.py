@@ -47,7 +47,7 @@ class Sampler(NamedTuple):
 
 @kernel
 def fill_normal(sampler: Sampler, out: Floats, scale: float) -> None:
-    """A word picks a layer, a sign and a position. All but 1 in 230 lie plainly under the curve."""
+    """A word picks a layer, a sign and a position. All but 1 in 200 lie plainly under the curve."""
     filled = 0
     while filled < out.size:
         start = _ready(sampler)

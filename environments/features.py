@@ -9,7 +9,7 @@ from dpbandit import checks
 from dpbandit.arrays import Floats
 from dpbandit.jit import helper, kernel
 from dpbandit.sampling import Sampler, fill_normal, fill_uniform
-from dpbandit.vectors import largest, norm
+from dpbandit.vectors import norm
 
 KINDS = ("normal", "uniform", "binary")
 _NORMAL, _UNIFORM, _BINARY = range(len(KINDS))
@@ -55,7 +55,8 @@ class Features(NamedTuple):
 
 @kernel
 def draw_rows(features: Features, offsets: Floats, sampler: Sampler, rows: Floats) -> None:
-    common, shifted = np.empty(1), largest(offsets) > 0
+    """Fill the rows. Empty `offsets` stand for zeros."""
+    common = np.empty(1)
     for i in range(len(rows)):
         row = rows[i]
         if features.kind == _NORMAL or features.correlation != 0:
@@ -65,7 +66,7 @@ def draw_rows(features: Features, offsets: Floats, sampler: Sampler, rows: Float
         if features.correlation != 0:
             fill_normal(sampler, common, 1.0)
             _correlate(features, row, common[0])
-        _finish(features, offsets[: row.size * shifted], row)
+        _finish(features, offsets, row)
 
 
 @helper

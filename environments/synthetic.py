@@ -113,7 +113,8 @@ class SyntheticBandit(BanditEnv):
         problem = self.problem
         self._models = np.array([self._parameters.draw(rng) for _ in range(problem.models)])
         self._packed = Packed.of(self._models)
-        self._offsets = self._offset + self._offset_spread * rng.uniform(-1, 1, problem.dim)
+        offsets = self._offset + self._offset_spread * rng.uniform(-1, 1, problem.dim)
+        self._offsets = offsets if offsets.any() else np.empty(0)
         self._sampler = Sampler.seeded(self.rng)
         if self._reveal_norm:
             radius = max(map(self._parameters.length, self._models))

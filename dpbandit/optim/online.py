@@ -18,7 +18,7 @@ class OnlineOptimizer:
     problem: Problem
     rounds = 0
     _state: Any
-    _pause = 0  # the value of `rounds` at which `_on_pause` is next called
+    _pause: int  # the value of `rounds` at which `_on_pause` is next called
     _updating = False  # stays true if an update is cut short
 
     def update_many(self, features: ArrayLike, targets: ArrayLike) -> None:
@@ -33,7 +33,7 @@ class OnlineOptimizer:
     def _take(self, samples: int, *arguments: Any) -> None:
         if self._updating:
             raise checks.half_done("optimizer")
-        compiled = self._compiled
+        compiled = self._compiled  # first, so that Ctrl-C while it compiles does no harm
         self._updating = True
         compiled(self._state, *arguments, self.rounds)
         self.rounds += samples
