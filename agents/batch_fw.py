@@ -4,14 +4,14 @@ import math
 from typing import Any, ClassVar
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
+from dpbandit.core.problem import Problem
+from dpbandit.core.samples import Samples
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
 from dpbandit.privacy import Budget, Charge
-from dpbandit.privacy.gradients import NoisyGradient, NoisyVertex
-from dpbandit.problem import Problem
-from dpbandit.samples import Samples
-from dpbandit.seeding import Seed
+from dpbandit.privacy.mechanisms.gradients import NoisyGradient, NoisyVertex
 
-from .batch_private import BatchPrivate
+from .common.batch_private import BatchPrivate
 
 _MOST_STEPS = 40  # in an epoch
 _HEAD_START = 6  # steps counted as taken, so that no early noisy vertex gets all the weight

@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import inlined
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.core.rule import Rule, own
+from dpbandit.core.seeding import Seed
+from dpbandit.core.sparse import Packed, predict_packed
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import inlined
 from dpbandit.optim.corrective.learner import Learner
 from dpbandit.optim.corrective.rounds import Intake, take
 from dpbandit.privacy import Budget
-from dpbandit.problem import Problem
-from dpbandit.rule import Rule, own
-from dpbandit.seeding import Seed
-from dpbandit.sparse import Packed, predict_packed
 
 
 class _Policy(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from dpbandit.problem import Problem
+from dpbandit.core.problem import Problem
 
 from .dp_hdb import DPHDB
 

@@ -6,16 +6,16 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import inlined
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.core.rule import Rule, insist, own, predict
+from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import inlined
 from dpbandit.optim.bounds import Bounds
-from dpbandit.optim.method import Method
-from dpbandit.optim.recursion import Recursion, advance_glm
+from dpbandit.optim.streaming.method import Method
+from dpbandit.optim.streaming.recursion import Recursion, advance_glm
 from dpbandit.privacy import Budget
-from dpbandit.problem import Problem
-from dpbandit.rule import Rule, insist, own, predict
-from dpbandit.seeding import Seed, generator
 
 
 class _State(NamedTuple):

@@ -6,20 +6,20 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.core.rule import Rule, own
+from dpbandit.core.samples import Samples, keep
+from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
+from dpbandit.numerics.vectors import dot
 from dpbandit.privacy import Budget, Privacy
-from dpbandit.privacy.gram import RunningGram
-from dpbandit.problem import Problem
-from dpbandit.rule import Rule, own
-from dpbandit.samples import Samples, keep
-from dpbandit.seeding import Seed, generator
-from dpbandit.vectors import dot
+from dpbandit.privacy.mechanisms.gram import RunningGram
 
-from .epochs import Schedule
-from .ridge import LARGEST, lift, padded, variance
-from .scales import Scales
+from .common.epochs import Schedule
+from .common.ridge import LARGEST, lift, padded, variance
+from .common.scales import Scales
 
 _BUFFER_FLOATS = 2**18  # samples wait here until they join the Gram matrices
 _CONSTANT = 0.15  # the feature that carries an intercept, relative to a typical row's norm

@@ -1,12 +1,12 @@
 """`fixed`: always the same arm."""
 
 from dpbandit import checks
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper
-from dpbandit.problem import Problem
-from dpbandit.rule import Rule, ignore, insist
-from dpbandit.seeding import Seed
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.core.rule import Rule, ignore, insist
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
 
 
 @helper

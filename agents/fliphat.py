@@ -4,14 +4,14 @@ import math
 from typing import Any, ClassVar
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
+from dpbandit.core.problem import Problem
+from dpbandit.core.samples import Samples
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
 from dpbandit.privacy import Budget, Charge
-from dpbandit.privacy.gradients import Peeling
-from dpbandit.problem import Problem
-from dpbandit.samples import Samples
-from dpbandit.seeding import Seed
+from dpbandit.privacy.mechanisms.gradients import Peeling
 
-from .batch_private import BatchPrivate
+from .common.batch_private import BatchPrivate
 
 _SUPPORT_SHARE = 0.7  # of a proposal's budget; the rest releases the kept values
 _STEP_DECAY = 0.3  # later epochs start nearer the answer, and take shorter steps

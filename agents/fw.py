@@ -3,9 +3,9 @@
 import math
 from typing import Any, ClassVar
 
-from dpbandit.privacy.ledger import NOT_PRIVATE
-from dpbandit.problem import Problem
-from dpbandit.seeding import Seed
+from dpbandit.core.problem import Problem
+from dpbandit.core.seeding import Seed
+from dpbandit.privacy.accounting.ledger import NOT_PRIVATE
 
 from .dp_hdb import DPHDB
 

@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dpbandit import checks, links
-from dpbandit.arrays import Floats
+from dpbandit import checks
+from dpbandit.core import links
+from dpbandit.core.problem import LINKS, Problem
+from dpbandit.core.samples import Samples
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.lasso import LARGEST, ScaledLasso
-from dpbandit.problem import LINKS, Problem
-from dpbandit.samples import Samples
-from dpbandit.seeding import Seed
 
-from .epochs import EpochAgent, Schedule
+from .common.epochs import EpochAgent, Schedule
 
 _FEWEST_PULLS = 3  # an arm with fewer is played first
 

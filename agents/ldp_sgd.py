@@ -5,19 +5,20 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from dpbandit import checks, links
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper
+from dpbandit import checks
+from dpbandit.core import links
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import LINKS, Problem
+from dpbandit.core.rule import Rule, own
+from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
+from dpbandit.numerics.vectors import dot
 from dpbandit.optim.ball import Ball, ball_project
 from dpbandit.privacy import Budget, Privacy
-from dpbandit.privacy.local import Draws, Randomiser, randomise
-from dpbandit.problem import LINKS, Problem
-from dpbandit.rule import Rule, own
-from dpbandit.seeding import Seed, generator
-from dpbandit.vectors import dot
+from dpbandit.privacy.mechanisms.local import Draws, Randomiser, randomise
 
-from .scales import Scales
+from .common.scales import Scales
 
 _CONSTANT = 0.3  # the feature that carries an intercept, relative to a typical row's norm
 

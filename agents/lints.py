@@ -6,16 +6,16 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper, reduction
-from dpbandit.problem import Problem
-from dpbandit.rule import Rule
-from dpbandit.sampling import Sampler
-from dpbandit.seeding import Seed, generator
-from dpbandit.vectors import dot
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.core.rule import Rule
+from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper, reduction
+from dpbandit.numerics.sampling import Sampler
+from dpbandit.numerics.vectors import dot
 
-from .ridge import Ridge, lift, noise_scale, observe, variance
+from .common.ridge import Ridge, lift, noise_scale, observe, variance
 
 _BLOCK_FLOATS = 2**15
 

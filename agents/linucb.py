@@ -4,15 +4,15 @@ import math
 from typing import Any, ClassVar, NamedTuple
 
 from dpbandit import checks
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper
-from dpbandit.problem import Problem
-from dpbandit.rule import Rule, own
-from dpbandit.seeding import Seed
-from dpbandit.vectors import dot
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.core.rule import Rule, own
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
+from dpbandit.numerics.vectors import dot
 
-from .ridge import Ridge, lift, noise_scale, observe, variance
+from .common.ridge import Ridge, lift, noise_scale, observe, variance
 
 
 class _State(NamedTuple):

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
-from dpbandit.jit import helper
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import DECLARED, Problem
+from dpbandit.core.rule import Rule, insist
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
 from dpbandit.optim import BatchOptimizer, NoisyMirrorDescent, NoisySFW, NoisySGD
-from dpbandit.problem import DECLARED, Problem
-from dpbandit.rule import Rule, insist
-from dpbandit.seeding import Seed
 
 _METHODS = {"sfw": NoisySFW, "mirror-descent": NoisyMirrorDescent, "sgd": NoisySGD}
 

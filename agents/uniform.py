@@ -1,9 +1,9 @@
 """`uniform`: a uniformly random arm."""
 
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper
-from dpbandit.rule import Rule, ignore
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.rule import Rule, ignore
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
 
 
 @helper

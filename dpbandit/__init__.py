@@ -15,35 +15,40 @@ for _name in ("Linear", "Logistic", "Poisson", "Regression", "Table"):
     )
 
 if TYPE_CHECKING:
-    from dpbandit.agent import Agent as Agent
     from dpbandit.checks import InputError as InputError
-    from dpbandit.contracts.agent import check_agent as check_agent
-    from dpbandit.contracts.environment import check_environment as check_environment
-    from dpbandit.environment import BanditEnv as BanditEnv
-    from dpbandit.experiments.failures import RunError as RunError
-    from dpbandit.experiments.results import Results as Results
+    from dpbandit.core.agent import Agent as Agent
+    from dpbandit.core.environment import BanditEnv as BanditEnv
+    from dpbandit.core.problem import Problem as Problem
+    from dpbandit.experiments.analysis.failures import RunError as RunError
+    from dpbandit.experiments.analysis.loading import load as load
+    from dpbandit.experiments.analysis.results import Results as Results
     from dpbandit.experiments.runner import run as run
-    from dpbandit.experiments.study import load as load
     from dpbandit.privacy.audit import audit as audit
-    from dpbandit.problem import Problem as Problem
     from dpbandit.registry import make_agent as make_agent
+    from dpbandit.testing.agent import check_agent as check_agent
+    from dpbandit.testing.environment import check_environment as check_environment
 
 # Public names load on first use, so that the command line starts without Numba or pandas.
 _HOMES = {
-    "Agent": "agent",
-    "BanditEnv": "environment",
+    "Agent": "core.agent",
+    "BanditEnv": "core.environment",
     "InputError": "checks",
-    "Problem": "problem",
-    "Results": "experiments.results",
-    "RunError": "experiments.failures",
-    "load": "experiments.study",
+    "Problem": "core.problem",
+    "Results": "experiments.analysis.results",
+    "RunError": "experiments.analysis.failures",
+    "load": "experiments.analysis.loading",
     "audit": "privacy.audit",
-    "check_agent": "contracts.agent",
-    "check_environment": "contracts.environment",
+    "check_agent": "testing.agent",
+    "check_environment": "testing.environment",
     "make_agent": "registry",
     "run": "experiments.runner",
 }
 __all__ = list(_HOMES)
+__version__ = "0.2.0"
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

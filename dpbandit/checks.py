@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from dpbandit.arrays import Floats
+from dpbandit.numerics.arrays import Floats
 
 
 class InputError(ValueError):

@@ -10,9 +10,9 @@ import gymnasium as gym
 
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError
-from dpbandit.environment import BanditEnv
-from dpbandit.problem import DECLARED, problem_of
-from dpbandit.seeding import generator
+from dpbandit.core.environment import BanditEnv
+from dpbandit.core.problem import DECLARED, problem_of
+from dpbandit.core.seeding import generator
 
 
 @functools.cache

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
-from dpbandit.sampling import Sampler
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.sampling import Sampler
 
-from .synthetic import SyntheticBandit
+from .synthetic.bandit import SyntheticBandit
 
 
 class LinearBandit(SyntheticBandit):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dpbandit.arrays import Floats
+from dpbandit.numerics.arrays import Floats
 
-from .synthetic import SyntheticBandit
+from .synthetic.bandit import SyntheticBandit
 
 
 class LogisticBandit(SyntheticBandit):

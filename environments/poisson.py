@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
+from dpbandit.numerics.arrays import Floats
 
-from .synthetic import SyntheticBandit
+from .synthetic.bandit import SyntheticBandit
 
 _LARGEST_PREDICTION = 40  # NumPy draws Poisson counts with means up to about e^43
 

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
+from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.ball import Ball
 
 from .linear import LinearBandit

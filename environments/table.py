@@ -10,11 +10,11 @@ import pandas as pd
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.environment import BanditEnv
-from dpbandit.problem import Problem
+from dpbandit.core.environment import BanditEnv
+from dpbandit.core.problem import Problem
 
-from .table_loading import load
-from .table_options import checked_schema
+from .tabular.loading import load
+from .tabular.options import checked_schema
 
 
 class TableBandit(BanditEnv):

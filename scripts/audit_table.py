@@ -1,4 +1,4 @@
-"""Audit the private agents over budgets, layouts and balls. Prints the table of docs/audit.md.
+"""Audit the private agents over budgets, layouts and balls. For docs/privacy/audit.md.
 
 Usage: python scripts/audit_table.py [RUNS [AGENT ...]]
 """

@@ -50,7 +50,7 @@ def test_a_pages_examples_run(page, tmp_path):
 
 
 def test_the_entry_points_of_the_plug_in_page_are_found(tmp_path):
-    unpack(ROOT / "docs" / "plugins.md", tmp_path)
+    unpack(ROOT / "docs/guide/plugins.md", tmp_path)
     project = tomllib.loads((tmp_path / "pyproject.toml").read_text())["project"]
     installed = tmp_path / "my_bandits-1.0.dist-info"  # what an installer would write
     installed.mkdir()

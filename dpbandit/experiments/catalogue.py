@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from dpbandit import plugins, registry
 from dpbandit.experiments import bundled
-from dpbandit.experiments.makers import Maker, agent_maker, environment_maker
+from dpbandit.experiments.spec.factories import Maker, agent_maker, environment_maker
 
 
 def everything() -> dict[str, dict[str, str]]:

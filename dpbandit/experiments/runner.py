@@ -9,17 +9,19 @@ from pathlib import Path
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.experiments import isolation, report, tuning
-from dpbandit.experiments.dispatch import Dispatcher
-from dpbandit.experiments.failures import RunError
-from dpbandit.experiments.folder import Folder, locked
-from dpbandit.experiments.plan import Plan
-from dpbandit.experiments.progress import Progress
-from dpbandit.experiments.results import Results
-from dpbandit.experiments.spec import SpecSource, read_spec
-from dpbandit.experiments.store import Runs
-from dpbandit.experiments.study import Study
-from dpbandit.experiments.wording import listing
+from dpbandit.experiments.analysis.failures import RunError
+from dpbandit.experiments.analysis.loading import Study
+from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.parallel.dispatch import Dispatcher
+from dpbandit.experiments.parallel.progress import Progress
+from dpbandit.experiments.planning import tuning
+from dpbandit.experiments.planning.plan import Plan
+from dpbandit.experiments.report import files as report
+from dpbandit.experiments.simulate import isolation
+from dpbandit.experiments.spec.labels import listing
+from dpbandit.experiments.spec.schema import SpecSource, read_spec
+from dpbandit.experiments.storage.folder import Folder, locked
+from dpbandit.experiments.storage.runs import Runs
 
 MAX_JOBS = 1024
 _MOST_NOTES = 10

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper, kernel, reduction
-from dpbandit.powers import power
-from dpbandit.vectors import dot, largest, norm
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper, kernel, reduction
+from dpbandit.numerics.powers import power
+from dpbandit.numerics.vectors import dot, largest, norm
 
 
 def dual_exponent(p: float) -> float:

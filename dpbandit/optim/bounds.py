@@ -5,10 +5,11 @@ They set clips and step sizes. Data that breaks them costs accuracy, never priva
 
 from typing import NamedTuple
 
-from dpbandit import checks, links
+from dpbandit import checks
+from dpbandit.core import links
+from dpbandit.core.problem import LINKS, Problem
 from dpbandit.optim.ball import Ball
-from dpbandit.privacy.generalized import norm_ratio
-from dpbandit.problem import LINKS, Problem
+from dpbandit.privacy.mechanisms.generalized import norm_ratio
 
 CLIPS = ("auto", "tight", "wide", "worst-case")
 # The tight clip on a residual, over the reward bound. For least squares it keeps only the sign.

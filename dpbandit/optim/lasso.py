@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from dpbandit import links
-from dpbandit.arrays import Floats
-from dpbandit.jit import helper, kernel, reduction
-from dpbandit.vectors import dot, largest
+from dpbandit.core import links
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper, kernel, reduction
+from dpbandit.numerics.vectors import dot, largest
 
 LARGEST = 1e60  # larger inputs are cut to this, so that sums of their products stay finite
 _NEWTON_STEPS = 25

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.core.problem import Problem
 from dpbandit.optim.samples import checked_samples
-from dpbandit.problem import Problem
 
 
 class OnlineOptimizer:

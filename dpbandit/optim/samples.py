@@ -5,10 +5,10 @@ import math
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
-from dpbandit.jit import kernel
-from dpbandit.vectors import all_finite, largest
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import kernel
+from dpbandit.numerics.vectors import all_finite, largest
 
 
 def checked_samples(features: ArrayLike, targets: ArrayLike, dim: int) -> tuple[Floats, Floats]:

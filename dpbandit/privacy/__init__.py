@@ -4,10 +4,10 @@ Neighbouring streams differ by replacing one round's user: the context and every
 Each mechanism clips its own input and derives its noise from that clip and its budget.
 """
 
-from dpbandit.privacy.budget import Budget
-from dpbandit.privacy.gaussian import GaussianSum
-from dpbandit.privacy.ledger import Charge, Privacy
-from dpbandit.privacy.running import RunningSum
-from dpbandit.privacy.vertex import VertexChoice
+from dpbandit.privacy.accounting.budget import Budget
+from dpbandit.privacy.accounting.ledger import Charge, Privacy
+from dpbandit.privacy.mechanisms.gaussian import GaussianSum
+from dpbandit.privacy.mechanisms.running import RunningSum
+from dpbandit.privacy.mechanisms.vertex import VertexChoice
 
 __all__ = ["Budget", "Charge", "GaussianSum", "Privacy", "RunningSum", "VertexChoice"]

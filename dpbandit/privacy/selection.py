@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dpbandit.arrays import Floats, Ints
+from dpbandit.numerics.arrays import Floats, Ints
 
 
 def gumbel_scale(span: float, picks: int, rho: float) -> float:

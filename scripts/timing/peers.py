@@ -13,7 +13,7 @@ from river import bandit
 from stopwatch import ARMS, harness, heading, loop, row, seconds
 
 from dpbandit import BanditEnv
-from dpbandit.environment import Block
+from dpbandit.core.environment import Block
 
 DIMS = (50, 1000)
 

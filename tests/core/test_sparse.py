@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from dpbandit.sparse import Packed, predict_packed
+from dpbandit.core.sparse import Packed, predict_packed
 
 predicted = numba.njit(lambda packed, context, scores: predict_packed(packed, context, scores))
 

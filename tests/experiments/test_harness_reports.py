@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 
 import dpbandit
-from dpbandit.experiments import bundled, looks, plots
+from dpbandit.experiments import bundled
+from dpbandit.experiments.report import plots
+from dpbandit.experiments.report import style as looks
 from dpbandit.registry import registered_agents
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -182,7 +184,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guide/results.md").read_text("utf-8")
     names = {}
     exec(page.split("```python")[1].split("```")[0], names)
     assert names["by_seed"].shape == (5, 2)

@@ -10,8 +10,8 @@ import pytest
 import dpbandit
 from dpbandit import plugins, registry
 from dpbandit.experiments import bundled
-from dpbandit.experiments.plan import Plan
-from dpbandit.experiments.spec import read_spec
+from dpbandit.experiments.planning.plan import Plan
+from dpbandit.experiments.spec.schema import read_spec
 
 pytestmark = pytest.mark.usefixtures("project")
 NOISY = "mine.py:Noisy"
@@ -157,7 +157,7 @@ def test_entry_points_name_agents_and_environments(project, monkeypatch, run):
 
 
 @pytest.mark.parametrize(
-    "example", re.findall(r"```toml\n(.*?)```", (DOCS / "specs.md").read_text("utf-8"), re.S)
+    "example", re.findall(r"```toml\n(.*?)```", (DOCS / "guide/specs.md").read_text("utf-8"), re.S)
 )
 def test_the_manuals_specs_are_valid(example):
     assert Plan(read_spec(tomllib.loads(example))).jobs

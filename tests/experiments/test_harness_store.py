@@ -11,7 +11,8 @@ import pytest
 
 import dpbandit
 from dpbandit import plugins
-from dpbandit.experiments import episode, folder
+from dpbandit.experiments.simulate import episode
+from dpbandit.experiments.storage import folder
 
 pytestmark = pytest.mark.usefixtures("project", "no_drawing")
 STORED = Path(__file__).with_name("format-1")

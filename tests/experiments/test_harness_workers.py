@@ -104,7 +104,7 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_worker(
     run, project, tmp_path_factory, monkeypatch
 ):
     distributed = pytest.importorskip("distributed")
-    from dpbandit.experiments import dispatch
+    from dpbandit.experiments.parallel import dispatch
 
     elsewhere = tmp_path_factory.mktemp("cluster")
     Path("means.txt").write_text("0 0.3")
@@ -140,8 +140,8 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_worker(
 def test_a_scripts_class_is_recognised_by_the_next_process():
     Path("script.py").write_text(
         "import dataclasses, dpbandit, mine\n"
-        "from dpbandit.experiments.plan import Plan\n"
-        "from dpbandit.experiments.spec import read_spec\n"
+        "from dpbandit.experiments.planning.plan import Plan\n"
+        "from dpbandit.experiments.spec.schema import read_spec\n"
         "@dataclasses.dataclass\nclass Rates:\n    values: frozenset = frozenset('abcdef')\n"
         "class Mine(mine.Greedy):\n    rates = Rates()\n"
         "    def act(self, x): return super().act(x) if 'a' in {'a', 'b', 'c'} else 0\n"

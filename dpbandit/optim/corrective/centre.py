@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.arrays import Floats
+from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.corrective.rounds import DIRECTION_WEIGHT, SIZE_WEIGHT
 
 # Deviations of noise that a shift must exceed to be believed: the first one, and later ones.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dpbandit.arrays import Floats
+from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.corrective.tuning import TUNING
 
 

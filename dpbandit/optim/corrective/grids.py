@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.arrays import Floats
+from dpbandit.numerics.arrays import Floats
 
 
 class Grid(NamedTuple):

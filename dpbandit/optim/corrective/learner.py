@@ -4,7 +4,10 @@ import math
 
 import numpy as np
 
-from dpbandit import checks, links
+from dpbandit import checks
+from dpbandit.core import links
+from dpbandit.core.problem import Problem
+from dpbandit.core.seeding import Seed, generator
 from dpbandit.optim.ball import Ball
 from dpbandit.optim.corrective import grids
 from dpbandit.optim.corrective.model import MOST_VERTICES, Model, Release
@@ -12,11 +15,9 @@ from dpbandit.optim.corrective.rounds import Intake
 from dpbandit.optim.corrective.schedule import FIT, LOCATE, SURVEY, Stage, plan, search_for
 from dpbandit.optim.corrective.tuning import TUNING
 from dpbandit.privacy import Budget, GaussianSum, Privacy
-from dpbandit.privacy.median import Median
-from dpbandit.privacy.moments import SENSITIVITY, Moments
-from dpbandit.privacy.votes import Votes
-from dpbandit.problem import Problem
-from dpbandit.seeding import Seed, generator
+from dpbandit.privacy.mechanisms.median import Median
+from dpbandit.privacy.mechanisms.moments import SENSITIVITY, Moments
+from dpbandit.privacy.mechanisms.votes import Votes
 
 _SIGN_ONLY = 1e-100  # a clip that every residual exceeds
 _CENTRE_CHECKS = (8, 16)  # stages whose many users may show a shift that the first ones missed

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.arrays import Floats, Ints
+from dpbandit.core.problem import LINKS, Problem
+from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.optim.ball import Ball
 from dpbandit.optim.corrective.centre import Centring
 from dpbandit.optim.corrective.curvature import denoised, traffic
@@ -13,8 +14,7 @@ from dpbandit.optim.corrective.posterior import CERTAIN, Posterior
 from dpbandit.optim.corrective.residuals import Residuals
 from dpbandit.optim.corrective.tuning import TUNING
 from dpbandit.optim.corrective.vertices import Vertices
-from dpbandit.privacy.moments import Moments
-from dpbandit.problem import LINKS, Problem
+from dpbandit.privacy.mechanisms.moments import Moments
 
 MOST_VERTICES = 128
 _STALE_SHIFT = 0.4  # of the features' mean square: votes taken this far off centre are no guide

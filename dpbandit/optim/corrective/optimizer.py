@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dpbandit.arrays import Floats
-from dpbandit.jit import bind, kernel
+from dpbandit.core.problem import Problem
+from dpbandit.core.seeding import Seed
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import bind, kernel
 from dpbandit.optim.corrective.learner import Learner
 from dpbandit.optim.corrective.rounds import Intake, take
 from dpbandit.optim.online import OnlineOptimizer
 from dpbandit.privacy import Budget
-from dpbandit.problem import Problem
-from dpbandit.seeding import Seed
 
 
 class CorrectiveFrankWolfe(OnlineOptimizer):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dpbandit.arrays import Floats, Ints
+from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.optim.corrective.tuning import TUNING
 
 CERTAIN = 50.0  # log odds

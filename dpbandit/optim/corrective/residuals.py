@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from dpbandit import links
-from dpbandit.arrays import Floats
+from dpbandit.core import links
+from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.corrective.rounds import POISSON_FLOOR
 from dpbandit.optim.corrective.tuning import TUNING
-from dpbandit.privacy.moments import SLACK_OFFSET
+from dpbandit.privacy.mechanisms.moments import SLACK_OFFSET
 
 # For a standard normal residual and each clip: the chance of lying inside, and the mean slack.
 _CLIPS = np.geomspace(0.02, 30, 200)

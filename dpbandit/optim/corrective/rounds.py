@@ -3,16 +3,16 @@
 import math
 from typing import NamedTuple
 
-from dpbandit import links
-from dpbandit.arrays import Floats, Ints
-from dpbandit.jit import helper, inlined, reduction
+from dpbandit.core import links
+from dpbandit.core.rule import own
+from dpbandit.numerics.arrays import Floats, Ints
+from dpbandit.numerics.jit import helper, inlined, reduction
+from dpbandit.numerics.vectors import dot, norm
 from dpbandit.optim.corrective.schedule import LOCATE, SURVEY
-from dpbandit.privacy.gaussian import GaussianSum, add_to_sum
-from dpbandit.privacy.median import Median, add_value
-from dpbandit.privacy.moments import Moments, add_moments
-from dpbandit.privacy.votes import Votes, add_votes
-from dpbandit.rule import own
-from dpbandit.vectors import dot, norm
+from dpbandit.privacy.mechanisms.gaussian import GaussianSum, add_to_sum
+from dpbandit.privacy.mechanisms.median import Median, add_value
+from dpbandit.privacy.mechanisms.moments import Moments, add_moments
+from dpbandit.privacy.mechanisms.votes import Votes, add_votes
 
 UNUSED = -1  # in `coordinates`, a slot that holds no vertex
 POISSON_FLOOR = 0.4  # added to a Poisson variance, so that a rare count is not an outlier

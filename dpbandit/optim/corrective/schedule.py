@@ -4,12 +4,13 @@ import itertools
 import math
 from typing import Literal, NamedTuple
 
+from dpbandit.core.problem import Problem
 from dpbandit.optim.corrective.tuning import TUNING
-from dpbandit.privacy import Budget, Charge, median, votes
-from dpbandit.privacy.composition import choice_range
-from dpbandit.privacy.ledger import Noise
-from dpbandit.privacy.moments import SENSITIVITY
-from dpbandit.problem import Problem
+from dpbandit.privacy import Budget, Charge
+from dpbandit.privacy.accounting.composition import choice_range
+from dpbandit.privacy.accounting.ledger import Noise
+from dpbandit.privacy.mechanisms import median, votes
+from dpbandit.privacy.mechanisms.moments import SENSITIVITY
 
 Search = Literal["coordinates", "directions", "none"]
 

@@ -1,4 +1,4 @@
-"""The method's constants. Any values are private. docs/dp-cfw.md says how these were chosen."""
+"""The method's constants. Any values are private. docs/methods/dp-cfw.md has their origin."""
 
 from dataclasses import dataclass
 

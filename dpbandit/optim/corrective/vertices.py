@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dpbandit.arrays import Floats, Ints
+from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.optim.corrective.rounds import UNUSED
 
 Mask = NDArray[np.bool_]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
+from dpbandit.numerics.arrays import Floats
 
 _HUGE = 1e100  # stands in for anything larger, so that squares stay finite
 _RIDGES = (1e-6, 0.1)  # the first finds noise that cancels, and the second is steadier

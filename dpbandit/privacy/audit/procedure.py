@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.arrays import Floats
 from dpbandit.checks import InputError
+from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
 from dpbandit.plugins import explained
 from dpbandit.privacy.audit.bounds import (
     Samples,
@@ -23,7 +24,6 @@ from dpbandit.privacy.audit.report import AuditReport
 from dpbandit.privacy.audit.streams import Pair, pairs
 from dpbandit.privacy.audit.subject import Subject
 from dpbandit.privacy.audit.watching import Watcher
-from dpbandit.seeding import Seed, generator
 
 _SHORT, _LONG = (2, 16), (128, 512, 2048, 8192, 32768)  # horizons
 _ENOUGH_RELEASES = 3  # to be past a warm-up and into the epochs

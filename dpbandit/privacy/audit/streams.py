@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.arrays import Floats
-from dpbandit.problem import Problem
-from dpbandit.seeding import generator
+from dpbandit.core.problem import Problem
+from dpbandit.core.seeding import generator
+from dpbandit.numerics.arrays import Floats
 
 _FAR = 1e6  # times the declared bounds
 _LARGEST = 1e308

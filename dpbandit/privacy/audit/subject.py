@@ -8,8 +8,8 @@ from typing import Any
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.privacy.budget import Budget
-from dpbandit.problem import DECLARED, Problem
+from dpbandit.core.problem import DECLARED, Problem
+from dpbandit.privacy.accounting.budget import Budget
 from dpbandit.registry import agent_class
 
 _SHAPE = ("dim", "arms", "layout")

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dpbandit.agent import CompiledAgent
-from dpbandit.arrays import Floats
+from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.problem import Problem
+from dpbandit.numerics.arrays import Floats
 from dpbandit.privacy.audit.bounds import tamed
 from dpbandit.privacy.audit.streams import Pair, Stream, User, ordinary_stream, probes
-from dpbandit.problem import Problem
 
 Build = Callable[[Problem, int], Any]  # an agent from a problem and a seed
 _ATTRIBUTES = ("estimate", "intercept")

@@ -1,0 +1,150 @@
+"""What `batch-fw` and `fliphat` share: each epoch spends the whole budget on its own samples."""
+
+import math
+
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.core.problem import LINKS, Problem
+from dpbandit.core.samples import Samples
+from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
+from dpbandit.optim.ball import Ball
+from dpbandit.privacy import Budget, Charge, Privacy
+from dpbandit.privacy.accounting.calibration import affordable_rho
+from dpbandit.privacy.mechanisms.gradients import LineSearch
+
+from .epochs import EpochAgent, Schedule
+from .scales import Scales
+
+_SAMPLING_NOISE = 0.1  # counts like 1 / rho, and so sets the epochs when privacy is cheap
+_LOOSEST_RADIUS = 4.0  # relative to one whose predictions just reach the signal's bound
+_SEARCH_CLIP = 0.8  # relative to a typical residual
+_RECOVERY = 0.35  # without samples, an offset's gap to the top falls like t to this power
+_OFFSET_EDGES = 12  # on each side of zero
+_MOST_LEVEL_EDGES = 2000
+_LENGTH_POWERS = np.arange(-10, 2)  # a search may scale a step by about 2 to these powers
+
+
+class BatchPrivate(EpochAgent):
+    """Takes private steps on each epoch's samples, between two private moves of the offsets.
+
+    A subclass builds its mechanism after this constructor, and then calls `account`.
+
+    Args:
+        first: The first epoch's length, in units.
+        difficulty: How the dimension enters `unit`, such as ln(2d) for noisy choices.
+
+    Attributes:
+        unit: The rounds it takes to tell a large entry of every model's gradient from the noise.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        budget: Budget,
+        *,
+        seed: Seed,
+        p: float | str,
+        difficulty: float,
+        first: float,
+        growth: float,
+        intercept_share: float,
+        search_share: float,
+    ) -> None:
+        self.unit = problem.models * difficulty * math.sqrt(1 / budget.rho + _SAMPLING_NOISE)
+        first = checks.number("first", first, above=0, most=1e12) * self.unit
+        growth = checks.number("growth", growth, least=1.05, most=100)
+        schedule = Schedule(first, growth, problem.horizon)
+        checks.require_memory("an epoch's samples", 16 * schedule.longest * (problem.dim + 2))
+        super().__init__(problem, schedule, seed=seed)
+        self.budget, self.scales = budget, Scales.of(problem)
+        self.link, self.rng = LINKS.index(problem.link), generator(seed, "privacy")
+        loosest = _LOOSEST_RADIUS * self.scales.signal / problem.context_bound
+        self.ball = Ball.of(p, min(problem.radius, max(loosest, 1e-30)))
+        self._intercept_share = checks.number("intercept_share", intercept_share, least=0, below=1)
+        self._search_share = checks.number("search_share", search_share, least=0, below=1)
+        self._offsets, self._lengths = self._offset_search(), self._length_search()
+        self._rhos: dict[int, float] = {}  # what an epoch with that many steps may spend
+
+    def steps(self, users: int) -> int:
+        """How many steps an epoch of that length takes."""
+        raise NotImplementedError
+
+    def propose(self, samples: Samples, rho: float) -> Floats:
+        """One step's private move of the weights."""
+        raise NotImplementedError
+
+    def charges(self, rho: float, epoch: range) -> list[Charge]:
+        """What one call of `propose` costs the epoch's users."""
+        raise NotImplementedError
+
+    def account(self) -> None:
+        """Calibrate every epoch, and set `privacy`."""
+        charges: list[Charge] = []
+        for epoch in self.schedule.epochs():
+            steps = self.steps(len(epoch))
+            if steps not in self._rhos:
+                self._rhos[steps] = affordable_rho(self.budget, self._epoch_charges(epoch, 1.0))
+            charges += self._epoch_charges(epoch, self._rhos[steps])
+        self.privacy = Privacy(self.budget.epsilon, self.budget.delta, "joint", tuple(charges))
+
+    def refit(self, samples: Samples) -> None:
+        weights, offsets = self.state.weights, self.state.offsets
+        steps = self.steps(len(samples.arms))
+        for_offsets, for_move, for_length = self._split(self._rhos[steps], steps)
+        if for_offsets and samples.start == 0:
+            # Pooled, the arms find a far level surely, and none is left behind and out of play.
+            pooled = samples._replace(arms=np.zeros_like(samples.arms))
+            offsets += self._level_search()(pooled, weights[:1], offsets[:1], for_offsets, None)
+        elif for_offsets:
+            # An arm that noise has pushed out of play gets no samples, so it drifts back.
+            offsets += (1 - self.schedule.growth**-_RECOVERY) * (offsets.max() - offsets)
+            offsets += self._offsets(samples, weights, offsets, for_offsets, None)
+        for _ in range(steps):
+            move = self.propose(samples, for_move)
+            if for_length:
+                move *= self._lengths(samples, weights, offsets, for_length, move)[:, None]
+            weights[:] = self.ball.shrink(weights + move)
+        if for_offsets:
+            offsets += self._offsets(samples, weights, offsets, for_offsets, None)
+
+    def _epoch_charges(self, epoch: range, rho: float) -> list[Charge]:
+        """What `refit` costs, in its order."""
+        steps = self.steps(len(epoch))
+        for_offsets, for_move, for_length = self._split(rho, steps)
+        offsets = self._offsets.charges("offsets", for_offsets, epoch) if for_offsets else []
+        length = self._lengths.charges("step length", for_length, epoch) if for_length else []
+        return offsets + steps * (self.charges(for_move, epoch) + length) + offsets
+
+    def _split(self, rho: float, steps: int) -> list[float]:
+        """The rho of one move of the offsets, of one proposal, and of one search for its length."""
+        step, search = (1 - self._intercept_share) / steps, self._search_share
+        shares = (self._intercept_share / 2, step * (1 - search), step * search)
+        return [share * rho if share else 0.0 for share in shares]
+
+    def _offset_range(self) -> tuple[float, float]:
+        """The smallest move worth making, and the largest that may be needed."""
+        widest = self.problem.reward_bound if self.problem.link == "identity" else 4.0
+        return min(0.16 * self.scales.residual / self.scales.slope, widest / 16), widest
+
+    def _level_search(self) -> LineSearch:
+        """The first move, on an even grid, since a level is needed as finely far out as near 0."""
+        finest, widest = self._offset_range()
+        count = min(math.ceil(widest / (2 * finest)), _MOST_LEVEL_EDGES)
+        sizes, moves = np.linspace(finest, widest, count), np.arange(1 - count, count) != 0
+        return self._search(np.r_[-sizes[::-1], sizes], -math.log(2 * count) * moves)
+
+    def _offset_search(self) -> LineSearch:
+        """Moves on a geometric grid, with a prior that favours none, and then the small ones."""
+        sizes = np.geomspace(*self._offset_range(), _OFFSET_EDGES)
+        ranks = np.abs(np.arange(1 - _OFFSET_EDGES, _OFFSET_EDGES))
+        return self._search(np.r_[-sizes[::-1], sizes], -5 * (ranks > 0) - 0.3 * ranks)
+
+    def _length_search(self) -> LineSearch:
+        """Factors on a step, with a prior that favours leaving it as it is."""
+        ranks = np.abs(_LENGTH_POWERS)
+        return self._search(np.r_[0, 4 / 3 * 2.0**_LENGTH_POWERS], -1.5 * (ranks > 0) - 0.6 * ranks)
+
+    def _search(self, edges: Floats, prior: Floats) -> LineSearch:
+        return LineSearch(self.link, _SEARCH_CLIP * self.scales.residual, self.rng, edges, prior)

@@ -1,0 +1,1 @@
+"""What agents, environments and the harness agree on: the problem, the bases and the links."""

@@ -1,0 +1,105 @@
+"""Means over seeds with 95% intervals, and paired differences between agents."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from dpbandit.experiments.spec.labels import listing
+from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.storage.manifest import Cell, Manifest
+from dpbandit.numerics.arrays import Floats
+
+Finals = dict[str, Any]  # "seed", and each quantity's value at the horizon under those seeds
+
+
+class Interval(NamedTuple):
+    mean: Any
+    low: Any
+    high: Any
+
+    def columns(self, name: str) -> Options:
+        return {f"{name}_mean": self.mean, f"{name}_ci_low": self.low, f"{name}_ci_high": self.high}
+
+
+def interval(values: Floats) -> Interval:
+    """The mean over the first axis, and Student's 95% interval for it (NaN for one value)."""
+    count = len(values)
+    mean = values.mean(axis=0) if count else math.nan
+    half = math.nan
+    if count > 1:
+        half = stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(count)
+    return Interval(mean, mean - half, mean + half)
+
+
+def identity(manifest: Manifest, cell: Cell) -> Options:
+    """The columns that say which cell a row is about."""
+    row = {"agent": cell.agent} | {key: cell.place.get(key) for key in manifest.swept}
+    return row | {"epsilon": cell.epsilon, "delta": cell.delta}
+
+
+def summary_rows(manifest: Manifest, finals: list[Finals]) -> list[Options]:
+    failed = {failure["key"] for failure in manifest.failures}
+    rows = []
+    for cell, final in zip(manifest.cells, finals, strict=True):
+        values: Finals = defaultdict(lambda: np.empty(0), final)
+        row = identity(manifest, cell) | {"seeds": len(values["seed"])}
+        row |= interval(values["regret"]).columns("regret")
+        row["uniform_regret"] = interval(values["uniform_regret"]).mean
+        row["seconds"] = interval(values["seconds"]).mean
+        for name in ("reward", *manifest.measures):
+            row |= interval(values[name]).columns(name)
+        if manifest.score == "reward":
+            row["uniform_reward"] = interval(values["uniform_reward"]).mean
+        row |= {"privacy": cell.privacy, "intake": cell.intake, "horizon": cell.horizon}
+        row |= {"overrides": cell.overrides, "tuned": listing(cell.tuned)}
+        if cell.skipped:
+            row["status"] = f"skipped: {cell.skipped}"
+        elif row["seeds"] == len(manifest.seeds):
+            row["status"] = "ok"
+        else:
+            keys = {cell.key, *(candidate["key"] for candidate in cell.candidates)}
+            row["status"] = "failed" if keys & failed else "incomplete"
+        rows.append(row)
+    return rows
+
+
+class Difference(NamedTuple):
+    """One cell's final score less another's, seed by seed. Cells go by their index."""
+
+    cell: int
+    versus: int
+    seeds: int
+    interval: Interval
+
+
+def differences(manifest: Manifest, finals: list[Finals]) -> list[Difference]:
+    found = []
+    for earlier, later in _rivals(manifest.cells, manifest.shared):
+        first, second = finals[earlier], finals[later]
+        if first and second:
+            _, left, right = np.intersect1d(first["seed"], second["seed"], return_indices=True)
+            gaps = second[manifest.score][right] - first[manifest.score][left]
+            found.append(Difference(later, earlier, len(gaps), interval(gaps)))
+    return found
+
+
+def _rivals(cells: list[Cell], shared: list[str]) -> Iterator[tuple[int, int]]:
+    """Pairs of agents on one stream that agree on every swept option they have in common."""
+    streams: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, cell in enumerate(cells):
+        streams[cell.stream][cell.agent].append(index)
+    for agents in streams.values():
+        for pair in itertools.combinations(agents.values(), 2):
+            common = [key for key in shared if all(key in cells[side[0]].place for side in pair)]
+            meetings: dict[Any, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+            for side, indices in enumerate(pair):
+                for index in indices:
+                    meetings[tuple(map(cells[index].place.get, common))][side].append(index)
+            for left, right in meetings.values():
+                if min(len(left), len(right)) == 1:  # two unrelated sweeps have no pairing
+                    yield from itertools.product(left, right)

@@ -1,0 +1,1 @@
+"""Playing many runs, on this machine or a cluster."""

@@ -1,0 +1,115 @@
+"""Playing the runs that a folder lacks, and storing each piece as it finishes."""
+
+import concurrent.futures
+from collections.abc import Sequence
+
+from dpbandit.checks import InputError
+from dpbandit.experiments.parallel import payload as cargo
+from dpbandit.experiments.parallel.backlog import Backlog, Piece
+from dpbandit.experiments.parallel.progress import Progress
+from dpbandit.experiments.parallel.workers import ClusterWorkers, LocalWorkers, Workers
+from dpbandit.experiments.planning.plan import Plan
+from dpbandit.experiments.simulate.episode import Outcome, compile_rules, play_seeds
+from dpbandit.experiments.simulate.job import Failure, Job
+from dpbandit.experiments.storage.runs import Runs
+
+_WORTH_WORKERS = 4.0  # seconds of work left; starting workers takes more than one
+
+
+class Dispatcher:
+    """Plays here, or on workers if they are asked for or the work is large enough to gain."""
+
+    def __init__(
+        self, plan: Plan, runs: Runs, progress: Progress, jobs: int | None, scheduler: str | None
+    ) -> None:
+        self._plan, self._runs, self._progress = plan, runs, progress
+        self._jobs, self._scheduler = jobs, scheduler
+        self._workers: Workers | None = None
+        self.failures: list[Failure] = []
+
+    def missing(self, keys: Sequence[str], seeds: Sequence[int]) -> list[Piece]:
+        stored = {key: self._runs.seeds(key) for key in keys if key}
+        lacking = {key: [s for s in seeds if s not in done] for key, done in stored.items()}
+        self._progress.reused += sum(len(seeds) - len(rest) for rest in lacking.values())
+        return [(self._plan.jobs[key], rest) for key, rest in lacking.items() if rest]
+
+    def play(self, missing: list[Piece], activity: str) -> None:
+        backlog = Backlog(missing)
+        environments = self._plan.preflight.environments
+        with self._progress.bar(activity, backlog.runs):
+            while backlog.runs:
+                self._workers = self._workers or self._hired(backlog)
+                if self._workers:
+                    self._share_out(backlog, self._workers)
+                else:
+                    job, seeds = backlog.take()
+                    self._keep(backlog, job, play_seeds(job, seeds, environments))
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+
+    def _hired(self, backlog: Backlog) -> Workers | None:
+        plan, size = self._plan, self._jobs or 1
+        if self._scheduler is not None:
+            load = cargo.pack(plan.jobs, plan.fingerprints, with_files=True)
+            plan.fingerprints.require_unchanged()
+            cluster = ClusterWorkers(load, self._scheduler)
+            if not cluster.size:
+                self._progress.note(f"Waiting for a worker to join {self._scheduler}")
+            return cluster
+        if self._jobs is None and backlog.runs > 1 and backlog.seconds_left > _WORTH_WORKERS:
+            import joblib
+
+            size = joblib.cpu_count()
+        if size == 1:
+            return None
+        try:
+            load = cargo.pack(plan.jobs, plan.fingerprints, with_files=False)
+        except InputError:
+            if self._jobs:
+                raise
+            self._jobs = 1  # workers were our idea, so do without them
+            return None
+        compile_rules(backlog.jobs, plan.preflight.environments)
+        return LocalWorkers(load, min(size, backlog.runs))
+
+    def _share_out(self, backlog: Backlog, workers: Workers) -> None:
+        running: dict[concurrent.futures.Future[Outcome], Piece] = {}
+        suspects: list[Piece] = []
+        while backlog.runs or running:
+            room = 2 * max(workers.size, 1) - len(running)
+            for _ in range(room):
+                if backlog.runs and not suspects:
+                    job, seeds = backlog.take()
+                    running[workers.submit(job.key, seeds)] = job, seeds
+            done, _ = concurrent.futures.wait(running, 1, concurrent.futures.FIRST_COMPLETED)
+            for future in done:
+                job, seeds = running.pop(future)
+                try:
+                    self._keep(backlog, job, future.result())
+                except workers.deaths:
+                    suspects.append((job, seeds))
+                except concurrent.futures.CancelledError:
+                    raise ConnectionError("the scheduler is gone; finished runs are kept") from None
+            while suspects and not running:
+                self._retry_alone(backlog, workers, *suspects.pop())
+
+    def _retry_alone(self, backlog: Backlog, workers: Workers, job: Job, seeds: list[int]) -> None:
+        """A dead worker takes others' work down too. Only a run that kills one alone has failed."""
+        for seed in seeds:
+            try:
+                outcome = workers.submit(job.key, [seed]).result()
+            except workers.deaths:
+                reason = "its worker process died, perhaps for lack of memory"
+                outcome = Outcome({}, [Failure(job.key, job.label, seed, None, reason)])
+            self._keep(backlog, job, outcome)
+
+    def _keep(self, backlog: Backlog, job: Job, outcome: Outcome) -> None:
+        if self._scheduler is None:  # a cluster works from copies
+            self._plan.fingerprints.require_unchanged()
+        if outcome.finished:
+            self._runs.add(job.key, outcome.finished)
+        backlog.learn(job, outcome)
+        self.failures += outcome.failures
+        self._progress.advance(len(outcome.finished) + len(outcome.failures))

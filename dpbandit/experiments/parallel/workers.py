@@ -1,0 +1,128 @@
+"""Where runs are played: other processes on this machine, or a Dask cluster."""
+
+import contextlib
+import math
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, Protocol
+
+from dpbandit.checks import InputError
+from dpbandit.experiments.parallel import payload as cargo
+from dpbandit.experiments.parallel.payload import Cargo
+from dpbandit.experiments.simulate.episode import Outcome
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CONNECT_SECONDS = 10
+_received: list[Cargo] = []  # in a local worker: the cargo that it started with
+
+
+class Workers(Protocol):
+    """`deaths` are the exceptions by which a task reports that its worker died."""
+
+    deaths: tuple[type[BaseException], ...]
+
+    @property
+    def size(self) -> int: ...
+
+    def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]: ...
+
+    def close(self) -> None: ...
+
+
+class LocalWorkers:
+    """Fresh processes that end when this one does."""
+
+    deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+    def __init__(self, load: Cargo, size: int) -> None:
+        self.size, self._load = size, load
+        self._pool = self._started()
+
+    def _started(self) -> Any:
+        from joblib.externals import loky
+
+        return loky.ProcessPoolExecutor(
+            self.size, initializer=_start, initargs=(self._load, os.getpid()), env=_ONE_THREAD
+        )
+
+    def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
+        try:
+            future: Future[Outcome] = self._pool.submit(_work, key, seeds)
+        except BrokenExecutor:
+            self.close()
+            self._pool = self._started()
+            future = self._pool.submit(_work, key, seeds)
+        return future
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+def _start(load: Cargo, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    _received.append(load)
+
+
+def _work(key: str, seeds: Sequence[int]) -> Outcome:
+    return cargo.work(_received[0], key, seeds)
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+class ClusterWorkers:
+    """The workers of a Dask scheduler, which itself moves work off one that dies."""
+
+    def __init__(self, load: Cargo, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("a scheduler needs Dask: install dpbandit's extra `cluster`") from None
+        self.deaths: tuple[type[BaseException], ...] = (distributed.KilledWorker,)
+        try:
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach the scheduler at {address}: {error}") from None
+        with warnings.catch_warnings():
+            # Held by the scheduler, not scattered, so that it outlives any worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._load = self._client.submit(_itself, load, key=f"dpbandit-{load.token}")
+        self._asked, self._size = -math.inf, 0
+        self._executor = self._client.get_executor(pure=False)
+
+    @property
+    def size(self) -> int:
+        """Threads, asked anew now and then, since workers come and go."""
+        if time.monotonic() > self._asked + 1:
+            self._asked, self._size = time.monotonic(), sum(self._client.nthreads().values())
+        return self._size
+
+    def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
+        future: Future[Outcome] = self._executor.submit(cargo.work, self._load, key, seeds)
+        return future
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        with contextlib.suppress(OSError):
+            self._client.run(_release_soon, on_error="ignore")
+        self._client.close()
+
+
+def _itself(load: Cargo) -> Cargo:
+    return load
+
+
+def _release_soon() -> None:
+    """On a thread, since a run may hold the worker and this call must not block its heartbeat."""
+    threading.Thread(target=cargo.release, daemon=True).start()

@@ -1,0 +1,200 @@
+"""From a spec to checked jobs, and the cells that will show their results."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from dpbandit import checks, plugins
+from dpbandit.checks import InputError, TooLargeError
+from dpbandit.core.problem import MAX_HORIZON
+from dpbandit.experiments.planning import tuning
+from dpbandit.experiments.planning import validate as requests
+from dpbandit.experiments.planning.fingerprint import Fingerprints, digest, package_digest, versions
+from dpbandit.experiments.planning.preflight import Preflight
+from dpbandit.experiments.simulate.job import Job, Stream
+from dpbandit.experiments.spec import sweep
+from dpbandit.experiments.spec import values as fields
+from dpbandit.experiments.spec.columns import locate
+from dpbandit.experiments.spec.factories import Maker, agent_maker
+from dpbandit.experiments.spec.labels import listing
+from dpbandit.experiments.spec.schema import Spec
+from dpbandit.experiments.spec.sweep import Pairing
+from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.storage.manifest import Cell, Manifest
+
+MAX_RUNS = 1_000_000
+
+
+class Plan:
+    """Making one raises `InputError` for anything in the spec that cannot run.
+
+    Attributes:
+        jobs: Every job, by key, tuning's candidates included.
+        fingerprints: Knows the user's files that the jobs need.
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.jobs: dict[str, Job] = {}
+        self.fingerprints = Fingerprints()
+        self._streams: dict[str, Stream] = {}
+        self._code: dict[Maker, str] = {}
+        plugins.forget_files()
+        pairings = sweep.pairings(spec)
+        located = locate(pairings, requests.mentioned(spec))
+        self._wanted = requests.wanted(spec, located.columns)
+        data = [self.fingerprints.of_file(path) for path in spec.data]
+        self._common = digest([package_digest(), versions(), sorted(data)])
+
+        cells: dict[object, tuple[Cell, Pairing]] = {}
+        for pairing, place in zip(pairings, located.places, strict=True):
+            cell = self._cell(pairing, place)
+            first, _ = cells.setdefault((cell.agent, *place.items()), (cell, pairing))
+            if (first.key, first.candidates) != (cell.key, cell.candidates):
+                raise InputError(
+                    f"two results called {cell.agent!r} could not be told apart; "
+                    "give each agent a label, or each setting a title"
+                )
+            sweep.require_few(len(self.jobs))
+        self._require_few_runs([cell for cell, _ in cells.values()])
+        self.preflight = Preflight(self._wanted, spec.seeds[0])
+        kept = self._checked(list(cells.values()))
+
+        used = [self.jobs[_keys(cell)[0]] for cell in kept if not cell.skipped]
+        score = "regret" if all(job.reported for job in used) else "reward"
+        totals = [f"{key}_total" for job in used for key in job.info_keys]
+        names = [name.removeprefix("info.") for name in self._wanted if name != "estimate"]
+        self.manifest = Manifest(
+            title=spec.title,
+            description=spec.description,
+            versions=versions(),
+            seeds=spec.seeds,
+            tuning_seeds=spec.tuning_seeds,
+            tune_on=spec.tune_on or score,
+            score=score,
+            measures=list(dict.fromkeys(names + totals)),
+            swept=located.columns,
+            shared=located.shared,
+            figures=spec.figures,
+            tables=spec.tables,
+            published=spec.published,
+            cells=kept,
+        )
+        requests.complete(self.manifest, self._wanted, self.preflight.offered)
+
+    def _cell(self, pairing: Pairing, place: Options) -> Cell:
+        stream = self._stream(pairing.environment, pairing.environment_options)
+        label = f"agent {pairing.label!r}" + (f" ({listing(place)})" if place else "")
+        overrides = {key: value for key, value in pairing.overrides.items() if key not in place}
+        if "id" in pairing.entry.environment:
+            overrides = {"id": pairing.environment.name} | overrides
+        cell = Cell(
+            agent=pairing.label,
+            name=pairing.agent.name,
+            color=pairing.entry.color,
+            options=fields.plain(pairing.options),
+            environment=pairing.environment.name,
+            environment_options=fields.plain(pairing.environment_options),
+            place=place,
+            overrides=listing(overrides),
+            stream=stream.key,
+        )
+        for choice in tuning.candidates(pairing):
+            job = self._job(label, stream, pairing.agent, pairing.options | choice)
+            cell.candidates.append({"options": fields.plain(choice), "key": job.key})
+        if not cell.candidates:
+            cell.key = self._job(label, stream, pairing.agent, pairing.options).key
+        return cell
+
+    def _stream(self, maker: Maker, given: Options) -> Stream:
+        options, horizon = self._with_files(given), given.get("horizon")
+        if horizon is not None:
+            horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
+            del options["horizon"]
+            if "horizon" in maker.parameters or (
+                maker.accepted is None and not self.spec.horizon_on_top
+            ):
+                options["horizon"] = horizon
+        key = digest([self._common, self._digest(maker, options), horizon])
+        return self._streams.setdefault(key, Stream(maker, options, horizon, key))
+
+    def _job(self, label: str, stream: Stream, maker: Maker, given: Options) -> Job:
+        options, checkpoints = self._with_files(given), self.spec.checkpoints
+        recording = (sorted(self._wanted), checkpoints) if self._wanted else ()
+        key = digest([stream.key, self._digest(maker, options), recording])
+        return self.jobs.setdefault(key, Job(label, stream, maker, options, checkpoints, key))
+
+    def _digest(self, maker: Maker, options: Options) -> list[str]:
+        if maker not in self._code:
+            self._code[maker] = self.fingerprints.of((maker.build, maker.target, maker.home))
+        return [self._code[maker], self.fingerprints.of(sorted(options.items()))]
+
+    def _with_files(self, options: Options) -> Options:
+        """The options, with each that names a data file made absolute and fingerprinted."""
+        return {key: self._file(key, value) for key, value in options.items()}
+
+    def _file(self, key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._file(key, item) for item in value]
+        if not isinstance(value, str | Path) or not str(value):
+            return value
+        for folder in (self.spec.folder, Path.cwd()):
+            path = Path(os.path.abspath(folder / os.path.expanduser(value)))
+            is_path = key == "path" or isinstance(value, Path) or path.suffix
+            if path in self.spec.data or (is_path and os.path.isfile(path)):
+                self.fingerprints.of_file(path)
+                return path if isinstance(value, Path) else str(path)
+        return value
+
+    def _require_few_runs(self, cells: list[Cell]) -> None:
+        tuning_runs = len(self.spec.tuning_seeds) * sum(len(cell.candidates) for cell in cells)
+        runs = len(cells) * len(self.spec.seeds) + tuning_runs
+        if runs > MAX_RUNS:
+            raise InputError(f"the sweep has {runs:,} runs; the limit is {MAX_RUNS:,}")
+
+    def _checked(self, cells: list[tuple[Cell, Pairing]]) -> list[Cell]:
+        """Build everything once. A cell that is too large is skipped, unless all are."""
+        uniform = agent_maker("uniform", self.spec.folder)
+        by_stream = defaultdict(list)
+        for job in self.jobs.values():
+            by_stream[job.stream].append(job)
+        verdicts: dict[str, Options | InputError] = {}
+        baselines = {}
+        for stream, jobs in by_stream.items():
+            try:
+                found = self.preflight.check(stream, jobs)
+            except TooLargeError as error:
+                found = [error] * len(jobs)
+            verdicts |= {job.key: verdict for job, verdict in zip(jobs, found, strict=True)}
+            if jobs[0].horizon and "uniform_regret" not in jobs[0].reported:
+                baseline = self._job("uniform play", stream, uniform, {})
+                self.preflight.check(stream, [baseline])
+                baselines[stream.key] = baseline.key
+        for cell, pairing in cells:
+            _judge(cell, verdicts, shipped_grid=pairing.entry.tune is True)
+            cell.horizon = self.jobs[_keys(cell)[0]].horizon
+            cell.uniform_key = baselines.get(cell.stream, "")
+        if all(cell.skipped for cell, _ in cells):
+            raise TooLargeError(cells[0][0].skipped)
+        return [cell for cell, _ in cells]
+
+
+def _keys(cell: Cell) -> list[str]:
+    return [candidate["key"] for candidate in cell.candidates] or [cell.key]
+
+
+def _judge(cell: Cell, verdicts: dict[str, Options | InputError], *, shipped_grid: bool) -> None:
+    """Give a cell its agent's facts, mark it skipped, or raise what is wrong with it."""
+    found = [verdicts[key] for key in _keys(cell)]
+    usable = [verdict for verdict in found if isinstance(verdict, dict)]
+    for verdict in found:
+        # A shipped grid may hold values that do not suit this problem; those are left out.
+        excused = isinstance(verdict, TooLargeError) or (shipped_grid and usable)
+        if isinstance(verdict, InputError) and not excused:
+            raise verdict
+    if usable:
+        vars(cell).update(usable[0])
+        cell.candidates = [c for c in cell.candidates if isinstance(verdicts[c["key"]], dict)]
+    else:
+        cell.skipped = str(found[0])

@@ -1,0 +1,189 @@
+"""What a figure shows, as numbers: its panels, and the lines in each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.analysis.statistics import Finals, interval
+from dpbandit.experiments.report.facets import agrees, corners, follows, grouped, part_of, varying
+from dpbandit.experiments.spec import labels as wording
+from dpbandit.experiments.spec.labels import listing
+from dpbandit.experiments.spec.values import BUDGET, Options, matches
+from dpbandit.experiments.spec.views import FigureSpec
+from dpbandit.experiments.storage.manifest import Cell
+
+MOST_PANELS = 36
+MOST_LINES = 30
+
+
+@dataclass
+class Line:
+    """A point whose x is None holds for every x, as `lasso`'s regret does for every epsilon.
+
+    Attributes:
+        owner: The label of the agent whose colour it takes, if any.
+        points: For each point: x, the mean of y, and the ends of its interval.
+    """
+
+    label: str
+    kind: Literal["agent", "uniform", "published"]
+    owner: str
+    points: list[tuple[Any, float, float, float]]
+
+    def start_at(self, least: float) -> None:
+        self.points = [
+            p for p in self.points if not (isinstance(p[0], int | float) and p[0] < least)
+        ]
+
+    def fit(self, least: float) -> tuple[float, float, float] | None:
+        """The log-log slope from x = `least` on, and the middle point that it passes through."""
+        numeric = [point[:2] for point in self.points if isinstance(point[0], int | float)]
+        usable = [(x, y) for x, y in numeric if least <= x < math.inf and x > 0 and y > 0]
+        if len({x for x, _ in usable}) < 2:
+            return None
+        logs = np.log(usable)
+        middle = np.exp(logs.mean(axis=0))
+        return np.polyfit(logs[:, 0], logs[:, 1], 1)[0], middle[0], middle[1]
+
+
+@dataclass
+class Panel:
+    title: str
+    lines: list[Line] = field(default_factory=list)
+
+
+class Layout:
+    """The panels of one figure.
+
+    Attributes:
+        y: The quantity drawn.
+        along: The swept option along which final values are joined, or "" for curves over rounds.
+        omitted: Whether there were too many panels or lines to draw them all.
+    """
+
+    def __init__(self, results: Results, figure: FigureSpec) -> None:
+        manifest = results.manifest
+        self._results, self._figure = results, figure
+        self.y = figure.y or manifest.score
+        self.along = figure.x if figure.x in manifest.swept else figure.along
+        members = [
+            (cell, final)
+            for cell, final in zip(manifest.cells, results.finals, strict=True)
+            if final and figure.keeps(cell.agent, cell.place)
+        ]
+        places = [cell.place for cell, _ in members]
+        free = [key for key in manifest.swept if key != self.along]
+        self._free = [key for key in free if not follows(places, key, self.along)]
+        self._facet = figure.facet
+        if self._facet is None:
+            self._facet = [key for key in self._free if key in manifest.shared]
+        found = corners(places, self._facet)
+        self.omitted = len(found) > MOST_PANELS
+        titled = [
+            k
+            for k in self._facet
+            if k in ("setting", "epsilon") or not follows(places, k, "setting")
+        ]
+        self.panels = []
+        for corner in found[:MOST_PANELS]:
+            inside = [member for member in members if agrees(member[0].place, corner)]
+            title = listing({key: corner[key] for key in titled if key in corner}, symbols=True)
+            lines = [*self._agents(inside), *self._uniform(inside), *self._published(inside)]
+            if figure.xmin is not None:
+                for line in lines:
+                    line.start_at(figure.xmin)
+            self.panels.append(Panel(title, [line for line in lines if line.points]))
+
+    def _agents(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
+        for agent, own in grouped(members, lambda member: member[0].agent).items():
+            varied = varying([cell.place for cell, _ in own], self._free)
+            variants = grouped(own, lambda member, keys=varied: part_of(member[0].place, keys))
+            self.omitted |= len(variants) > MOST_LINES
+            for variant, group in list(variants.items())[:MOST_LINES]:
+                cells = [cell for cell, _ in group]
+                extra = {key: value for key, value in variant if key not in BUDGET}
+                details = (listing(extra), cells[0].overrides, self._budget(cells))
+                yield Line(
+                    wording.qualified(agent, *details), "agent", agent, self._points(group, self.y)
+                )
+
+    def _budget(self, cells: list[Cell]) -> str:
+        """What the axis and the panel's title leave unsaid about the guarantee."""
+        private = [cell for cell in cells if cell.privacy != "none"] or cells
+        epsilons, told = {cell.epsilon for cell in private}, (self.along, *(self._facet or ()))
+        epsilon = None if "epsilon" in told or len(epsilons) > 1 else private[0].epsilon
+        delta = private[0].delta if "delta" in private[0].place and "delta" not in told else None
+        manifest = self._results.manifest
+        model = manifest.model(private[0]) if "epsilon" in told else private[0].privacy
+        return wording.budget(model, epsilon, delta)
+
+    def _uniform(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
+        """One line for each stream that the panel's agents meet."""
+        name = f"uniform_{self.y}"
+        if self._figure.x not in ("round", self.along):
+            return
+        having = [member for member in members if name in member[1]]
+        streams = grouped(having, lambda member: member[0].stream)
+        fullest = [max(group, key=lambda m: len(m[1]["seed"])) for group in streams.values()]
+        places = [cell.place | {"": cell.stream} for cell, _ in having]
+        varied = [key for key in self._free if follows(places, key, "")]
+        groups = grouped(fullest, lambda m: (m[0].overrides, part_of(m[0].place, varied)))
+        for (overrides, variant), group in list(groups.items())[:MOST_LINES]:
+            points = self._points(group, name)
+            sharing = [cell.place for cell, _ in streams[group[0][0].stream]]
+            if len(group) == 1 and varying(sharing, [self.along]):  # one stream for every x
+                points = [(None, *point[1:]) for point in points]
+            yield Line(
+                wording.qualified("uniform play", listing(dict(variant)), overrides),
+                "uniform",
+                "",
+                points,
+            )
+
+    def _published(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
+        figure, cells = self._figure, [cell for cell, _ in members]
+        here = {key: [cell.place[key] for cell in cells if key in cell.place] for key in self._free}
+        here = {key: values for key, values in here.items() if values}
+        horizon = max(cell.horizon for cell in cells)
+        for item in self._results.manifest.published:
+            rows = [{"round": row.get("horizon", horizon)} | row for row in figure.rows_of(item)]
+            rows = [row for row in rows if self.y in row and figure.x in row and matches(row, here)]
+            varied = varying(rows, self._free)
+            for variant, group in grouped(
+                rows, lambda row, keys=varied: part_of(row, keys)
+            ).items():
+                label = wording.qualified(
+                    item.label, listing(dict(variant), symbols=True), "published"
+                )
+                points = [(row[figure.x], row[self.y], math.nan, math.nan) for row in group]
+                yield Line(label, "published", item.agent, points)
+
+    def _points(
+        self, group: list[tuple[Cell, Finals]], name: str
+    ) -> list[tuple[Any, float, float, float]]:
+        x = self._figure.x
+        points: list[tuple[Any, float, float, float]] = []
+        for cell, final in group:
+            if name not in final:
+                continue
+            if self.along:
+                place = cell.place.get(x) if x == self.along else float(final[x].mean())
+                points.append((place, *interval(final[name])))
+            else:
+                curves = self._results.read(cell, [x, name])
+                columns = (curves[x].mean(axis=0), *interval(curves[name]))
+                points += zip(*(column.tolist() for column in columns), strict=True)
+        return [p for p in points if not any(isinstance(v, float) and math.isnan(v) for v in p[:2])]
+
+
+def slope_rows(results: Results, figure: FigureSpec) -> Iterator[Options]:
+    reference = ", ".join(figure.slopes or ())
+    for panel in Layout(results, figure).panels:
+        for line in panel.lines:
+            if line.kind != "uniform" and (fit := line.fit(figure.fit_from)):
+                names = {"figure": figure.name, "panel": panel.title, "line": line.label}
+                yield names | {"slope": fit[0], "reference": reference}

@@ -1,0 +1,72 @@
+"""A job is one agent in one environment, fully stated. A run is a job played under one seed."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from dpbandit.experiments.spec.factories import Maker
+from dpbandit.experiments.spec.values import Options
+from dpbandit.registry import make_agent
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """An environment with its options: under one seed, the same rounds for every agent.
+
+    Attributes:
+        horizon: The rounds to play, or None for as many as the environment declares.
+        key: A digest of its options, data and code.
+    """
+
+    maker: Maker
+    options: Options
+    horizon: int | None
+    key: str
+
+    def make(self) -> gym.Env[Any, Any]:
+        return self.maker.environment(self.options)
+
+
+@dataclass(eq=False)
+class Job:
+    """The fields after `key` are filled in by `preflight`.
+
+    Attributes:
+        label: The agent and its setting, for messages.
+        key: A digest of all that the numbers depend on, apart from the seed.
+        measures: What is read from the agent and the environment at `checkpoints` rounds.
+        reported: Which of "regret" and "uniform_regret" the environment reports.
+        info_keys: The further keys of `info` to record.
+        cost: A rough guess at a run's seconds.
+    """
+
+    label: str
+    stream: Stream
+    maker: Maker
+    options: Options
+    checkpoints: int
+    key: str
+    horizon: int = 0
+    measures: tuple[str, ...] = ()
+    reported: tuple[str, ...] = ()
+    info_keys: tuple[str, ...] = ()
+    cost: float = 0.0
+
+    @property
+    def built_in(self) -> bool:
+        return self.maker.built_in and self.stream.maker.built_in
+
+    def make_agent(self, env: gym.Env[Any, Any], seed: int) -> Any:
+        options = {"horizon": self.horizon, **self.options}
+        return make_agent(self.maker.build, env, seed=seed, **options)
+
+
+class Failure(NamedTuple):
+    """A run that did not finish. Rounds count from 1; round 0 is the setting up."""
+
+    key: str
+    agent: str
+    seed: int
+    round: int | None
+    error: str

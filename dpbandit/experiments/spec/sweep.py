@@ -1,0 +1,140 @@
+"""Expanding a spec's lists and rows into every pairing of an environment and an agent."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dpbandit import checks
+from dpbandit.checks import InputError
+from dpbandit.core.problem import DECLARED
+from dpbandit.experiments.spec import values as fields
+from dpbandit.experiments.spec.factories import Maker, agent_maker, environment_maker
+from dpbandit.experiments.spec.schema import AGENT_KEYS, AgentSpec, Spec
+from dpbandit.experiments.spec.values import BUDGET, Options
+
+MAX_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One agent in one setting, with a single value for each option.
+
+    Attributes:
+        setting: The environment's options as the spec gives them to all agents.
+        overrides: Those that this agent replaces.
+        row_title: The title of its `[[setting]]`, if that has one.
+        row_options: What its `[[setting]]` gives to agents, whether or not this one takes it.
+    """
+
+    entry: AgentSpec
+    label: str
+    agent: Maker
+    options: Options
+    environment: Maker
+    setting: Options
+    overrides: Options
+    row_title: str
+    row_options: Options
+
+    @property
+    def environment_options(self) -> Options:
+        return self.setting | self.overrides
+
+
+def pairings(spec: Spec) -> list[Pairing]:
+    agent_of = _cached(agent_maker, spec.folder)
+    environment_of = _cached(environment_maker, spec.folder)
+    agents = [
+        (entry, agent_of(name)) for entry in spec.agents for name in fields.listed(entry.name)
+    ]
+    _require_takers("[every_agent]", spec.every_agent, agents)
+    for entry, agent in agents:
+        if agent.accepted is not None:
+            known = {*agent.accepted, *DECLARED, *AGENT_KEYS} - {"problem"}
+            tuned = entry.tune if isinstance(entry.tune, dict) else {}
+            checks.known_options(f"agent {agent.name!r}", entry.options | tuned, known)
+    found: list[Pairing] = []
+    for row in spec.settings or [{}]:
+        row = dict(row)
+        title = fields.text("title", row.pop("title", ""))
+        for_agents = fields.table("a setting's agent", row.pop("agent", {}))
+        given = spec.environment | row
+        for name in fields.listed(given.pop("id")):
+            environment = environment_of(name)
+            # A budget in a row can only be meant for the agents.
+            budget = {k: row[k] for k in BUDGET if k in row and k not in environment.parameters}
+            _require_takers("[[setting]]", for_agents | budget, agents)
+            own = {key: value for key, value in given.items() if key not in budget}
+            for setting, (entry, agent) in itertools.product(grid(environment, own), agents):
+                shared = Pairing(entry, "", agent, {}, environment, setting, {}, title, {})
+                found += _variants(spec, shared, for_agents | budget, environment_of)
+                require_few(len(found))
+    for entry, _ in agents:
+        if not any(pairing.entry is entry for pairing in found):
+            raise InputError(f"when = {entry.when} matches no setting")
+    return found
+
+
+def grid(maker: Maker, options: Options) -> list[Options]:
+    """Every combination of the options' values."""
+    axes = [maker.choices(key, value) for key, value in options.items()]
+    require_few(math.prod(map(len, axes)))
+    return [dict(zip(options, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def require_few(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"the sweep has at least {cells:,} combinations of setting and agent; "
+            f"the limit is {MAX_CELLS:,}"
+        )
+
+
+def _variants(
+    spec: Spec, base: Pairing, row_options: Options, environment_of: Callable[[Any], Maker]
+) -> Iterator[Pairing]:
+    """One agent's pairings with one setting."""
+    entry, agent = base.entry, base.agent
+    overrides = dict(entry.environment)
+    environment = environment_of(overrides.pop("id")) if "id" in overrides else base.environment
+    for row in grid(agent, row_options):
+        shared = {key: value for key, value in spec.every_agent.items() if _takes(agent, key)}
+        shared |= {key: [value] for key, value in row.items() if _takes(agent, key)}
+        combinations = grid(agent, shared | entry.options), grid(environment, overrides)
+        require_few(math.prod(map(len, combinations)))
+        for options, replaced in itertools.product(*combinations):
+            facts = {"id": environment.name, "title": base.row_title}
+            facts |= base.setting | replaced | row | options
+            checks.known_options("when", entry.when, {*facts, *environment.parameters})
+            facts = {key: environment.default(key) for key in entry.when} | facts
+            if fields.matches({key: fields.scalar(facts[key]) for key in entry.when}, entry.when):
+                label = agent.name if entry.label is None else entry.label
+                yield Pairing(
+                    *(entry, label, agent, options, environment),
+                    *(base.setting, replaced, base.row_title, row),
+                )
+
+
+def _takes(agent: Maker, key: str) -> bool:
+    return key in agent.parameters or key in DECLARED
+
+
+def _require_takers(owner: str, options: Options, agents: list[tuple[AgentSpec, Maker]]) -> None:
+    names = {name for _, agent in agents for name in agent.parameters} - {"self", "problem", "seed"}
+    checks.known_options(owner, options, {*names, *DECLARED, *BUDGET})
+
+
+def _cached(find: Callable[[Any, Path], Maker], folder: Path) -> Callable[[Any], Maker]:
+    """`find`, giving one `Maker` for one name."""
+    found: dict[object, Maker] = {}
+
+    def cached(name: Any) -> Maker:
+        key = name if isinstance(name, str) else id(name)
+        if key not in found:
+            found[key] = find(name, folder)
+        return found[key]
+
+    return cached

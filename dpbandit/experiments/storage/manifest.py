@@ -1,0 +1,102 @@
+"""The resolved spec, as a results folder keeps it: all that reading results needs."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.spec.views import FigureSpec, Published, TableSpec
+
+
+@dataclass(kw_only=True)
+class Cell:
+    """One agent in one setting: a row of the summary.
+
+    Attributes:
+        agent: Its label.
+        place: Its values of the swept options.
+        overrides: The environment's options that this agent replaces, in words.
+        stream: Cells that share it meet the same rounds under the same seed.
+        key: The name under which its runs are stored; empty until tuning has chosen.
+        uniform_key: The same for uniform play, if the environment does not report that itself.
+        skipped: Why it was not run.
+        candidates: For tuning: each candidate's `options` and `key`, and its `score` once known.
+        tuned: The options that tuning chose.
+    """
+
+    agent: str
+    name: str
+    color: str = ""
+    options: Options
+    environment: str
+    environment_options: Options
+    place: Options
+    overrides: str = ""
+    horizon: int = 0
+    epsilon: float = math.inf
+    delta: float = 0.0
+    privacy: str = "none"
+    intake: str = ""
+    stream: str
+    key: str = ""
+    uniform_key: str = ""
+    skipped: str = ""
+    candidates: list[Options] = field(default_factory=list)
+    tuned: Options = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Manifest:
+    """A whole sweep.
+
+    Attributes:
+        score: "regret", or "reward" if an environment reports no regret.
+        measures: What else was recorded.
+        swept: The swept options; `shared` are those that tell settings apart.
+    """
+
+    title: str
+    description: str
+    versions: dict[str, str]
+    seeds: list[int]
+    tuning_seeds: list[int]
+    tune_on: str
+    score: str
+    measures: list[str]
+    swept: list[str]
+    shared: list[str]
+    figures: list[FigureSpec]
+    tables: list[TableSpec]
+    published: list[Published]
+    cells: list[Cell]
+    failures: list[Options] = field(default_factory=list)
+
+    @property
+    def quantities(self) -> list[str]:
+        """All that can be drawn or tabulated."""
+        return list(dict.fromkeys([self.score, "reward", "seconds", *self.measures]))
+
+    def model(self, cell: Cell) -> str:
+        """A cell's privacy model; at an infinite epsilon, the agent's at its other epsilons."""
+        if cell.privacy != "none" or "epsilon" not in cell.place:
+            return cell.privacy
+        models = (other.privacy for other in self.cells if other.agent == cell.agent)
+        return next((model for model in models if model != "none"), "none")
+
+    def to_json(self) -> Options:
+        lists = ("figures", "tables", "published", "cells")
+        return vars(self) | {key: [vars(item) for item in getattr(self, key)] for key in lists}
+
+    @classmethod
+    def from_json(cls, content: Options) -> "Manifest":
+        kinds: dict[str, Any] = {
+            "figures": FigureSpec,
+            "tables": TableSpec,
+            "published": Published,
+            "cells": Cell,
+        }
+        values: Options = {field.name: content[field.name] for field in dataclasses.fields(cls)}
+        for key, kind in kinds.items():
+            values[key] = [kind(**item) for item in values[key]]
+        return cls(**values)

@@ -1,0 +1,1 @@
+"""Compiled arithmetic and random numbers. Nothing here knows of bandits."""

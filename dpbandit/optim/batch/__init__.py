@@ -1,0 +1,1 @@
+"""Private optimizers that see all samples at once."""

@@ -1,0 +1,1 @@
+"""The streaming Frank-Wolfe recursion of Han et al. (2022)."""

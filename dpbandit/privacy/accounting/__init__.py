@@ -1,0 +1,1 @@
+"""What a budget buys, and what an agent's releases have cost."""

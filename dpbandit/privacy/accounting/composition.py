@@ -1,0 +1,117 @@
+"""Tight accounting for a user who pays for noisy choices and Gaussian releases in turn.
+
+A Gumbel choice has bounded range: its privacy loss stays in some interval of known length.
+When such steps are few, composing them directly (Dong, Durfee and Rogers 2020) needs far less noise
+than going through zCDP. Every rounding is to the safe side.
+Proof: docs/privacy/proofs/accounting.md.
+"""
+
+import functools
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dpbandit.numerics.arrays import Floats
+from dpbandit.privacy.accounting.budget import Budget, last_safe, zcdp_epsilon
+
+# ("gumbel", the length of the loss's interval) or ("gaussian", mu), in the order of release.
+Step = tuple[Literal["gumbel", "gaussian"], float]
+
+_CELLS = 64  # of the loss grid, in the widest step
+_DEVIATIONS = 23  # a normal tail beyond this is under 1e-116, and counts in full towards delta
+_MOST_STEPS = 64  # with more, zCDP is about as tight and far quicker
+
+
+def composed_delta(steps: tuple[Step, ...], epsilon: float) -> float:
+    """An upper bound on the delta at `epsilon` of the steps' adaptive composition."""
+    cell = max(size for _, size in steps) / _CELLS
+    reaches = [_reach(step, cell) for step in steps]
+    # deltas[i]: the delta of the remaining steps at epsilon + (i - middle) cells.
+    levels = epsilon + cell * np.arange(-sum(reaches), sum(reaches) + 1)
+    deltas = -np.expm1(np.minimum(levels, 0))
+    for (kind, size), reach in zip(steps[::-1], reaches[::-1], strict=True):
+        if kind == "gumbel":
+            deltas = _before_choice(deltas, cell, reach)
+        else:
+            deltas = _before_gaussian(deltas, cell, reach, size)
+    return float(deltas[0])
+
+
+def _reach(step: Step, cell: float) -> int:
+    """How many cells a step's loss can lie from zero."""
+    kind, size = step
+    if kind == "gumbel":
+        return math.ceil(size / cell) + 1  # an interval on the grid that holds the true one
+    return math.ceil(size * (size / 2 + _DEVIATIONS) / cell)
+
+
+def _before_choice(deltas: Floats, cell: float, reach: int) -> Floats:
+    """The worst choice has a loss of t or t - width, for the worst t from 0 to the width."""
+    tops, width = cell * np.arange(reach + 1), cell * reach
+    top_chance = np.expm1(tops - width) / math.expm1(-width)
+    low_chance = np.exp(tops - width) * np.expm1(-tops) / math.expm1(-width)
+    around = sliding_window_view(deltas, 2 * reach + 1)
+    worst: Floats = (
+        top_chance * around[:, reach::-1] + low_chance * around[:, : reach - 1 : -1]
+    ).max(1)
+    return worst
+
+
+def _before_gaussian(deltas: Floats, cell: float, reach: int, mu: float) -> Floats:
+    """The loss is normal with mean mu^2 / 2 and deviation mu. Each value is rounded up."""
+    from scipy.special import ndtr
+
+    beyond = ndtr(mu / 2 - cell * np.arange(-reach, reach + 1) / mu)
+    worst: Floats = np.convolve(deltas, -np.diff(beyond, prepend=1.0), "valid") + beyond[-1]
+    return worst
+
+
+def _rho(steps: tuple[Step, ...]) -> float:
+    return sum(size**2 / (8 if kind == "gumbel" else 2) for kind, size in steps)
+
+
+def fits_grid(steps: tuple[Step, ...]) -> bool:
+    return len(steps) <= _MOST_STEPS and all(size < 100 for kind, size in steps if kind != "gumbel")
+
+
+@functools.lru_cache(maxsize=1024)
+def composed_epsilon(steps: tuple[Step, ...], delta: float) -> float:
+    """The least epsilon at `delta` that either this accountant or zCDP can show."""
+    loose = zcdp_epsilon(_rho(steps), delta)
+    if not (fits_grid(steps) and 0 < loose < math.inf):
+        return loose
+    return last_safe(lambda epsilon: composed_delta(steps, epsilon) <= delta, loose, 1e-15, 1e-8)
+
+
+@functools.lru_cache(maxsize=1024)
+def choice_range(
+    budget: Budget, picks: int, mu: float = 0.0, later: tuple[float, ...] = ()
+) -> float:
+    """The loss range, span / scale, that the budget allows each of `picks` Gumbel choices.
+
+    The same user then pays for a mu-GDP release, and then for a choice for each entry of `later`,
+    whose range is that entry times the result.
+    """
+    if budget.epsilon == math.inf:
+        return math.inf
+
+    def steps(size: float) -> tuple[Step, ...]:
+        gaussian: list[Step] = [("gaussian", mu)] if mu else []
+        before: list[Step] = [("gumbel", size)] * picks
+        after: list[Step] = [("gumbel", size * weight) for weight in later]
+        return (*before, *gaussian, *after)
+
+    weight = picks + sum(weight**2 for weight in later)
+    loose = math.sqrt(8 * max(budget.rho - mu**2 / 2, 0) / weight) * (1 - 1e-9)
+    if not fits_grid(steps(1)):
+        return loose
+    ample = 2 * (budget.epsilon + 4 * budget.mu) / math.sqrt(weight)
+    tight = last_safe(
+        lambda size: composed_delta(steps(size), budget.epsilon) <= budget.delta,
+        inside=0.0,
+        outside=ample,
+        tolerance=5e-3,
+    )
+    return max(loose, tight * (1 - 1e-6))

@@ -1,0 +1,62 @@
+"""The Gaussian mechanism on a batch of users."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dpbandit import checks
+from dpbandit.checks import InputError
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper, kernel
+from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.mechanisms.clipping import add_clipped
+
+
+class GaussianSum(NamedTuple):
+    """Sums of vectors clipped in l2, one row an arm, released together and then emptied.
+
+    A user adds once, to one row. Replacing the user moves one row by 2 clip, or two rows by clip
+    each, so the l2 sensitivity of all rows together is 2 clip.
+    """
+
+    totals: Floats
+    clip: float
+
+    @classmethod
+    def empty(cls, rows: int, size: int, clip: float = 1.0) -> "GaussianSum":
+        return cls(np.zeros((rows, size)), checks.number("clip", clip, above=0))
+
+    def add(self, row: int, vector: ArrayLike) -> None:
+        values = checks.floats("vector", vector)
+        rows, size = self.totals.shape
+        if values.shape != (size,):
+            raise InputError(f"the vector has shape {values.shape}; it must be {(size,)}")
+        _add(self, checks.integer("row", row, most=rows - 1), values.copy())
+
+    def scale(self, mu: float) -> float:
+        """The standard deviation of the noise that makes a release mu-GDP."""
+        return 2 * self.clip / mu
+
+    def release(self, mu: float, rng: np.random.Generator) -> Floats:
+        """Every row with fresh noise, under mu-GDP and so (mu^2 / 2)-zCDP."""
+        noisy = self.totals + self.scale(mu) * rng.standard_normal(self.totals.shape)
+        self.totals.fill(0)
+        return noisy
+
+    def charge(self, name: str, mu: float, rounds: range) -> Charge:
+        sensitivity, scale = 2 * self.clip, self.scale(mu)
+        return Charge(
+            name=name, noise="gaussian", sensitivity=sensitivity, scale=scale, rounds=rounds
+        )
+
+
+@helper
+def add_to_sum(sums: GaussianSum, row: int, vector: Floats, weight: float) -> None:
+    """`GaussianSum.add` of `weight * vector`, for compiled code."""
+    add_clipped(sums.totals[row], vector, weight, sums.clip, 2.0)
+
+
+@kernel
+def _add(sums: GaussianSum, row: int, vector: Floats) -> None:
+    add_to_sum(sums, row, vector, 1.0)

@@ -1,0 +1,111 @@
+"""Running Gram matrices, released with Gaussian noise at rounds fixed beforehand."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from dpbandit import checks
+from dpbandit.checks import InputError
+from dpbandit.numerics.arrays import Floats, Ints
+from dpbandit.numerics.jit import kernel
+from dpbandit.numerics.sampling import Sampler
+from dpbandit.privacy.accounting.budget import Budget
+from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.mechanisms.clipping import add_clipped
+from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
+from dpbandit.privacy.mechanisms.tree import Tree
+
+
+class RunningGram:
+    """Sums of z z^T, one matrix an arm, where each user's z is clipped in l2.
+
+    Two such terms never have a negative inner product, so replacing a user moves all matrices
+    together by at most sqrt(2) clip^2 in the Frobenius norm, whichever arms the two users touch.
+
+    Args:
+        blocks, size: How many matrices there are, and their side.
+        horizon: Rounds.
+        releases: How many times `release` may be called. When must not depend on data.
+        mechanism: "blt" correlates the noise over the releases. "tree" is the binary tree over
+            the rounds, of which only the nodes that a release reads are drawn.
+    """
+
+    def __init__(
+        self,
+        blocks: int,
+        size: int,
+        horizon: int,
+        releases: int,
+        *,
+        clip: float,
+        budget: Budget,
+        rng: np.random.Generator,
+        mechanism: str = "blt",
+    ) -> None:
+        self._by_round = checks.choice("mechanism", mechanism, ("blt", "tree")) == "tree"
+        self.clip = checks.number("clip", clip, above=0, least=1e-70, most=1e70)
+        self._horizon, self._releases, self._sampler = horizon, releases, Sampler.seeded(rng)
+        self._factorization = (
+            Tree(horizon) if self._by_round else Toeplitz.square_root(max(releases, 1))
+        )
+        self._sensitivity = math.sqrt(2) * self.clip**2
+        self._scale = self._sensitivity * math.sqrt(self._factorization.uses) / budget.mu
+        kept = self._factorization.vectors
+        checks.require_memory("noisy Gram matrices", 8 * blocks * size**2 * (kept + 6))
+        self._totals = np.zeros((blocks, size, size))
+        self._memory = np.zeros((kept, self._totals.size))
+        self._rounds = self._released = self._last_release = 0
+
+    def add(self, blocks: Ints, vectors: Floats) -> None:
+        """Take the next rounds' users: each one's block, and its vector."""
+        if self._rounds + len(blocks) > self._horizon:
+            raise InputError(f"this mechanism was built for a horizon of {self._horizon} rounds")
+        clipped = _clipped(vectors, self.clip)
+        for block in np.unique(blocks):
+            rows = clipped[blocks == block]
+            self._totals[block] += rows.T @ rows
+        self._rounds += len(blocks)
+
+    def release(self) -> Floats:
+        """Every matrix, with symmetric noise."""
+        if self._released == self._releases or self._rounds == self._last_release:
+            raise InputError(f"this mechanism makes {self._releases} releases, after new rounds")
+        noise = np.empty((1, self._totals.size))
+        for node in self._new_nodes():
+            self._sampler.normal(noise, self._scale)
+            self._factorization.correlate(noise, self._memory, node - 1)
+        self._released, self._last_release = self._released + 1, self._rounds
+        noisy = self._totals + noise.reshape(self._totals.shape)
+        symmetric: Floats = (noisy + noisy.transpose(0, 2, 1)) / 2
+        return symmetric
+
+    def deviation(self) -> float:
+        """The largest standard deviation of the noise on a diagonal entry; others have less."""
+        return self._scale * math.sqrt(self._factorization.worst_variance())
+
+    def charge(self, name: str) -> Charge:
+        return Charge(
+            name=name,
+            noise="gaussian",
+            sensitivity=self._sensitivity,
+            scale=self._scale,
+            rounds=range(self._horizon),
+            uses=self._factorization.uses,
+        )
+
+    def _new_nodes(self) -> Sequence[int]:
+        """The steps, from 1, whose noise this release reads and no earlier one did."""
+        if not self._by_round:
+            return [self._released + 1]
+        t = self._rounds
+        ends = {t >> level << level for level in range(t.bit_length())}
+        return sorted(end for end in ends if end > self._last_release)
+
+
+@kernel
+def _clipped(vectors: Floats, clip: float) -> Floats:
+    clipped = np.zeros_like(vectors)
+    for i in range(len(vectors)):
+        add_clipped(clipped[i], vectors[i], 1.0, clip, 2.0)
+    return clipped

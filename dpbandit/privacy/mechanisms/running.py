@@ -1,0 +1,89 @@
+"""Running sums that are released, with noise, after every round."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dpbandit import checks
+from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import helper
+from dpbandit.privacy.accounting.budget import Budget
+from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.mechanisms.clipping import checked_clip
+from dpbandit.privacy.mechanisms.continual import Continual, Sums
+from dpbandit.privacy.mechanisms.generalized import Noise, noise_charge, noise_scale
+from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
+from dpbandit.privacy.mechanisms.tree import Tree
+
+
+class RunningSum(Continual):
+    """Noisy running sums, one row an arm. Every row has its own noise in every round.
+
+    NumPy code calls `add` once a round. For compiled code see `Continual` and `read_sum`.
+
+    Args:
+        rows, size: The shape of the sums.
+        horizon: Rounds.
+        clip: The norm that each added vector is clipped to.
+        budget: What all releases together may cost.
+        rng: The source of the noise.
+        mechanism: "blt", or "tree", whose worst error is about three times as large.
+        order: The norm's r. Above 2 the noise is generalized Gaussian, which needs the tree.
+        share: The part of the budget to spend: of mu^2 for Gaussian noise, else of rho.
+        lag: For a BLT whose releases will be averaged over about this many rounds.
+    """
+
+    def __init__(
+        self,
+        rows: int,
+        size: int,
+        horizon: int,
+        *,
+        clip: float,
+        budget: Budget,
+        rng: np.random.Generator,
+        mechanism: str = "blt",
+        order: float = 2.0,
+        share: float = 1.0,
+        lag: float = 1.0,
+    ) -> None:
+        super().__init__(rows, size, horizon)
+        self.mechanism = checks.choice("mechanism", mechanism, ("blt", "tree"))
+        tree = mechanism == "tree"
+        lag = checks.number("lag", lag, least=1, most=1 if tree else self.horizon)
+        order = checks.number("order", order, least=2, most=100 if tree else 2)
+        share = checks.number("share", share, above=0, most=1)
+        clip = checked_clip(clip, budget)
+        self.factorization = Tree(self.horizon) if tree else Toeplitz.square_root(self.horizon, lag)
+        scale = noise_scale(2 * clip, order, self.factorization.uses, budget, share)
+        kept = self.factorization.vectors if scale else 0
+        self._allocate(self.shape[1], kept, clip, order, scale)
+        self._noise = Noise(order, scale, rng)
+        self._memory = np.zeros((kept, self.sums.totals.size))
+
+    def add(self, row: int, vector: ArrayLike) -> Floats:
+        """Take one round's vector into one row, and release every row."""
+        t = self._take(row, vector)
+        released: Floats = self.sums.totals + self.sums.noise[t % len(self.sums.noise)]
+        return released
+
+    def worst_deviation(self) -> float:
+        """The largest standard deviation, over the rounds, of Gaussian noise on one entry."""
+        return self.sums.scale * math.sqrt(self.factorization.worst_variance())
+
+    def charge(self, name: str) -> Charge:
+        sums, uses = self.sums, self.factorization.uses
+        return noise_charge(name, 2 * sums.clip, sums.order, uses, sums.scale, self.horizon)
+
+    def _fill(self, noise: Floats) -> None:
+        self._noise.fill(noise.reshape(-1, self.shape[1]))
+        self.factorization.correlate(noise.reshape(len(noise), -1), self._memory, self._drawn)
+
+
+@helper
+def read_sum(sums: Sums, row: int, t: int, released: Floats) -> None:
+    """One row's release in round t. Read it in that round: the next `draw` replaces its noise."""
+    total, noise = sums.totals[row], sums.noise[t % len(sums.noise), row]
+    for j in range(released.size):
+        released[j] = total[j] + noise[j]

@@ -1,0 +1,95 @@
+"""A noisy choice, after every round, among the signed vertices of the l1 ball."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dpbandit.numerics.arrays import Floats, Ints
+from dpbandit.numerics.jit import helper, kernel
+from dpbandit.numerics.sampling import Sampler
+from dpbandit.numerics.vectors import largest
+from dpbandit.privacy.accounting.budget import Budget
+from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.mechanisms.clipping import checked_clip
+from dpbandit.privacy.mechanisms.continual import Continual, Sums
+
+
+class VertexChoice(Continual):
+    """For each row's running sum S, the vertex v with the best -<S, v> plus Laplace noise.
+
+    Vertex j is +e_j and vertex size + j is -e_j, so the sign is part of the noisy choice. Vectors
+    are clipped in their largest entry, and a replaced user moves the scores within an interval of
+    length 4 clip. Round t, from 0, has noise of scale b sqrt(t + 2), and is pure DP.
+
+    NumPy code calls `add` once a round. For compiled code see `Continual` and `choose_vertex`.
+    """
+
+    def __init__(
+        self,
+        rows: int,
+        size: int,
+        horizon: int,
+        *,
+        clip: float,
+        budget: Budget,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(rows, size, horizon)
+        self._sampler = Sampler.seeded(rng)
+        clip = checked_clip(clip, budget)
+        self._uses = math.log((self.horizon + 1.5) / 1.5)  # at least the sum of 1 / (t + 2)
+        scale = 4 * clip * math.sqrt(self._uses / (2 * budget.rho))
+        self._allocate(2 * self.shape[1], 0, clip, math.inf, scale)
+
+    def add(self, row: int, vector: ArrayLike) -> Ints:
+        """Take one round's vector into one row, and release every row's vertex."""
+        return _choose_all(self.sums, self._take(row, vector))
+
+    def charge(self, name: str) -> Charge:
+        return Charge(
+            name=name,
+            noise="laplace",
+            sensitivity=4 * self.sums.clip,
+            scale=self.sums.scale,
+            rounds=range(self.horizon),
+            uses=self._uses,
+        )
+
+    def _fill(self, noise: Floats) -> None:
+        self._sampler.uniform(noise)
+
+
+@helper
+def choose_vertex(sums: Sums, row: int, t: int) -> int:
+    """One row's vertex in round t.
+
+    Each vertex has a uniform number, the chance of noise above its own. The logarithm that turns
+    it into Laplace noise is taken only if that noise could win with the best of all scores.
+    """
+    total, tails = sums.totals[row], sums.noise[t % len(sums.noise), row]
+    size, top, scale = total.size, largest(total), sums.scale * math.sqrt(t + 2)
+    winner, best, hopeless = 0, -math.inf, 1.0
+    for vertex in range(2 * size):
+        if tails[vertex] <= hopeless:
+            score = -total[vertex] if vertex < size else total[vertex - size]
+            if scale > 0:
+                score += scale * _laplace_with_tail(tails[vertex])
+            if score > best:
+                winner, best = vertex, score
+                if best > top:
+                    hopeless = math.exp((top - best) / scale) / 2
+    return winner
+
+
+@helper
+def _laplace_with_tail(tail: float) -> float:
+    return -math.log(2 * tail) if tail < 0.5 else math.log(2 - 2 * tail)
+
+
+@kernel
+def _choose_all(sums: Sums, t: int) -> Ints:
+    vertices = np.empty(len(sums.totals), np.int64)
+    for row in range(len(vertices)):
+        vertices[row] = choose_vertex(sums, row, t)
+    return vertices

@@ -1,0 +1,1 @@
+"""The parts of the linear, logistic and Poisson environments."""
