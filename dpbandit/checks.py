@@ -107,22 +107,24 @@ def finite(key: str, value: object) -> Floats:
     """Like `floats`, and every entry is finite."""
     array = floats(key, value)
     if not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(array))[0]
-        index = str(place.tolist()) if array.ndim else ""
-        raise InputError(f"{key}{index} is {array[tuple(place)]}; it must be finite")
+        index = np.argwhere(~np.isfinite(array))[0]
+        where = str(index.tolist()) if array.ndim else ""
+        raise InputError(f"{key}{where} is {array[tuple(index)]}; it must be finite")
     return array
 
 
-def option_names(maker: object) -> set[str] | None:
+def option_names(factory: object) -> set[str] | None:
     """The keywords that a class or function takes, or None if it takes any.
 
     A class that passes `**options` on takes those of its bases too.
     """
-    if not callable(maker):
-        raise InputError(f"{maker!r} is not a class or a function")
-    chain = [maker]
-    if isinstance(maker, type):
-        chain = [vars(base)["__init__"] for base in maker.__mro__[:-1] if "__init__" in vars(base)]
+    if not callable(factory):
+        raise InputError(f"{factory!r} is not a class or a function")
+    chain = [factory]
+    if isinstance(factory, type):
+        chain = [
+            vars(base)["__init__"] for base in factory.__mro__[:-1] if "__init__" in vars(base)
+        ]
     names: set[str] = set()
     for function in chain:
         parameters = inspect.signature(function).parameters.values()

@@ -28,8 +28,8 @@ def forget_files() -> None:
 
 def load(reference: str, folder: Path | None = None) -> Any:
     """The object that a reference names."""
-    place, _, name = reference.rpartition(":")
-    module = load_module(place, folder)
+    source, _, name = reference.rpartition(":")
+    module = load_module(source, folder)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -38,22 +38,22 @@ def load(reference: str, folder: Path | None = None) -> Any:
             for key, value in vars(module).items()
             if getattr(value, "__module__", None) == module.__name__
         )
-        raise InputError(f"{place} has no {name!r}; {checks.nearest(name, own)}") from None
+        raise InputError(f"{source} has no {name!r}; {checks.nearest(name, own)}") from None
 
 
-def load_module(place: str, folder: Path | None) -> ModuleType:
+def load_module(source: str, folder: Path | None) -> ModuleType:
     """A module by its file's path, or by import name, looked for first in any `folder`."""
     try:
-        if place.endswith(".py"):
-            return _run_file(Path(folder or "", Path(place).expanduser()).resolve())
+        if source.endswith(".py"):
+            return _run_file(Path(folder or "", Path(source).expanduser()).resolve())
         if folder is None:
-            return importlib.import_module(place)
+            return importlib.import_module(source)
         with _searched_first(folder.resolve()):
-            return importlib.import_module(place)
+            return importlib.import_module(source)
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"cannot load {place}: {explained(error)}") from error
+        raise InputError(f"cannot load {source}: {explained(error)}") from error
 
 
 def explained(error: BaseException) -> str:

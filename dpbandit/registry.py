@@ -48,15 +48,15 @@ def make_agent(name: str | Callable[..., Any], env: gym.Env[Any, Any], **options
     `context_bound`, `reward_bound` and `radius` go into that problem, and the rest to the agent.
     Without a `seed` the agent draws fresh entropy.
     """
-    maker = agent_class(name)
-    accepted = checks.option_names(maker)
+    factory = agent_class(name)
+    accepted = checks.option_names(factory)
     if accepted is not None:
         owner = f"agent {getattr(name, '__name__', name)!r}"
         checks.known_options(owner, options, {*accepted, *DECLARED} - {"problem"})
     declared = {key: options.pop(key) for key in DECLARED if key in options}
     seed = options.pop("seed", None)
-    ours = getattr(maker, "__module__", "").startswith("dpbandit.")
+    ours = getattr(factory, "__module__", "").startswith("dpbandit.")
     if seed is not None and not ours and not isinstance(env.unwrapped, BanditEnv):
         # Gymnasium's `np_random` is `default_rng(seed)`, the very stream that a plug-in would make.
         seed = int(generator(seed, "agent").integers(2**32))
-    return maker(problem_of(env, **declared), seed=seed, **options)
+    return factory(problem_of(env, **declared), seed=seed, **options)

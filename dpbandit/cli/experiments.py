@@ -59,9 +59,9 @@ def reproduce(
 @app.command()
 def plot(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Make a folder's figures and tables anew, running nothing."""
-    from dpbandit.experiments.report import files as report
+    from dpbandit.experiments.report import files
 
-    print(report.rewrite(folder))
+    print(files.rewrite(folder))
     print(f"Figures and tables are in {folder}")
 
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from dpbandit import plugins, registry
 from dpbandit.experiments import bundled
-from dpbandit.experiments.spec.factories import Maker, agent_maker, environment_maker
+from dpbandit.experiments.spec.factories import Factory, agent_factory, environment_factory
 
 
 def everything() -> dict[str, dict[str, str]]:
@@ -23,14 +23,14 @@ def everything() -> dict[str, dict[str, str]]:
             studies[f"{study}/{part}" if len(parts) > 1 else study] = " ".join(about.split())
     return {
         "Agents": {
-            name: _about(agent_maker, name) for name in sorted(registry.registered_agents())
+            name: _about(agent_factory, name) for name in sorted(registry.registered_agents())
         },
-        "Environments": {name: _about(environment_maker, name) for name in ids},
+        "Environments": {name: _about(environment_factory, name) for name in ids},
         "Studies": studies,
     }
 
 
-def _about(find: Callable[[str, Path], Maker], name: str) -> str:
+def _about(find: Callable[[str, Path], Factory], name: str) -> str:
     try:
         return (inspect.getdoc(find(name, Path()).build) or "").partition("\n")[0]
     except Exception as error:  # one broken package must not hide the rest

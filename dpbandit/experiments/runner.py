@@ -16,7 +16,7 @@ from dpbandit.experiments.parallel.dispatch import Dispatcher
 from dpbandit.experiments.parallel.progress import Progress
 from dpbandit.experiments.planning import tuning
 from dpbandit.experiments.planning.plan import Plan
-from dpbandit.experiments.report import files as report
+from dpbandit.experiments.report import files
 from dpbandit.experiments.simulate import isolation
 from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.schema import SpecSource, read_spec
@@ -73,7 +73,7 @@ class Runner:
     def execute(self, plan: Plan, out: Path | None) -> Results:
         skipped = [cell for cell in plan.manifest.cells if cell.skipped]
         for cell in skipped[:_MOST_NOTES]:
-            where = f" at {listing(cell.place)}" if cell.place else ""
+            where = f" at {listing(cell.params)}" if cell.params else ""
             self.progress.note(f"Skipped {cell.agent}{where}: {cell.skipped}")
         path = Path(tempfile.mkdtemp(".dpbandit")) if out is None else out.absolute()
         with (
@@ -87,7 +87,7 @@ class Runner:
             self._fill(plan, folder, runs)
             results = Results(plan.manifest, runs)
             if out is not None and not folder.has_reports:
-                report.write(results, path)
+                files.write(results, path)
         return results
 
     def execute_study(self, specs: dict[str, Path], out: Path) -> Study:
@@ -97,22 +97,22 @@ class Runner:
             if "cells" in folder.index:
                 raise InputError(f"{out} holds the results of another spec; use another folder")
             parts: dict[str, Results] = {}
-            folder.require_free(report.STUDY_FILES)
+            folder.require_free(files.STUDY_FILES)
             folder.discard_reports()
             for name, plan in plans.items():
                 self.progress.note(f"{name}: {plan.spec.title}")
                 parts[name] = self.execute(plan, out / name)
-                folder.describe({"parts": list(parts)}, report.STUDY_FILES)
+                folder.describe({"parts": list(parts)}, files.STUDY_FILES)
             study = Study(parts)
-            report.write_study(study, out)
+            files.write_study(study, out)
         return study
 
     def _fill(self, plan: Plan, folder: Folder, runs: Runs) -> None:
         """Tune, then play what is missing. The folder can be read at every moment."""
-        manifest, files = plan.manifest, report.file_names(plan.manifest)
+        manifest, names = plan.manifest, files.file_names(plan.manifest)
         if "parts" in folder.index:
             raise InputError(f"{folder.path} holds a study of several parts; use another folder")
-        folder.require_free(files)
+        folder.require_free(names)
         if (folder.path / "runs").is_file():
             folder.require_free(["runs"])
         cells = [cell for cell in manifest.cells if not cell.skipped]
@@ -120,7 +120,7 @@ class Runner:
 
         def play(keys: list[str], seeds: list[int], activity: str) -> None:
             if missing := dispatcher.missing(keys, seeds):
-                folder.describe(manifest.to_json(), files)
+                folder.describe(manifest.to_json(), names)
                 folder.discard_reports()
                 dispatcher.play(missing, activity)
 
@@ -131,4 +131,4 @@ class Runner:
             keys = [key for cell in cells for key in (cell.uniform_key, cell.key)]
             play(keys, manifest.seeds, "Running")
         manifest.failures = [failure._asdict() for failure in sorted(dispatcher.failures)]
-        folder.describe(manifest.to_json(), files)
+        folder.describe(manifest.to_json(), names)

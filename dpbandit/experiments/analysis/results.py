@@ -8,9 +8,8 @@ import pandas as pd
 
 from dpbandit import checks
 from dpbandit.experiments.analysis import statistics
-from dpbandit.experiments.planning import validate as requests
-from dpbandit.experiments.spec import values as fields
-from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.planning import validate
+from dpbandit.experiments.spec.values import Options, names_of, scalar
 from dpbandit.experiments.spec.views import FigureSpec
 from dpbandit.experiments.storage.manifest import Cell, Manifest
 from dpbandit.experiments.storage.runs import Runs
@@ -69,7 +68,7 @@ class Results:
         cells, rows = self.manifest.cells, []
         for pair in self.paired:
             cell, versus = cells[pair.cell], cells[pair.versus]
-            row = {"agent": cell.agent, "versus": versus.agent, **versus.place, **cell.place}
+            row = {"agent": cell.agent, "versus": versus.agent, **versus.params, **cell.params}
             rows.append(row | {"seeds": pair.seeds} | pair.interval.columns("difference"))
         names = statistics.interval(np.empty(0)).columns("difference")
         return pd.DataFrame(
@@ -108,7 +107,7 @@ class Results:
         """Every candidate's mean score on the tuning seeds, and which were chosen."""
         return pd.DataFrame(
             statistics.identity(self.manifest, cell)
-            | {key: fields.scalar(value) for key, value in candidate["options"].items()}
+            | {key: scalar(value) for key, value in candidate["options"].items()}
             | {"score": candidate.get("score"), "chosen": candidate["key"] == cell.key}
             for cell in self.manifest.cells
             for candidate in cell.candidates
@@ -139,12 +138,12 @@ class Results:
         """A Matplotlib figure: one of the spec's by `name`, or one given by `[[figure]]` keys."""
         from dpbandit.experiments.report.plots import draw
 
-        checks.known_options("plot", options, fields.names_of(FigureSpec))
+        checks.known_options("plot", options, names_of(FigureSpec))
         declared = {figure.name: vars(figure) for figure in self.manifest.figures}
         if name is not None or not options:
             options = declared[checks.choice("name", name or "regret", declared)] | options
         figure = FigureSpec(**options)
-        requests.check_figure(self.manifest, figure)
+        validate.check_figure(self.manifest, figure)
         return draw(self, figure)
 
     def to_markdown(self) -> str:

@@ -38,7 +38,7 @@ def interval(values: Floats) -> Interval:
 
 def identity(manifest: Manifest, cell: Cell) -> Options:
     """The columns that say which cell a row is about."""
-    row = {"agent": cell.agent} | {key: cell.place.get(key) for key in manifest.swept}
+    row = {"agent": cell.agent} | {key: cell.params.get(key) for key in manifest.swept}
     return row | {"epsilon": cell.epsilon, "delta": cell.delta}
 
 
@@ -95,11 +95,11 @@ def _rivals(cells: list[Cell], shared: list[str]) -> Iterator[tuple[int, int]]:
         streams[cell.stream][cell.agent].append(index)
     for agents in streams.values():
         for pair in itertools.combinations(agents.values(), 2):
-            common = [key for key in shared if all(key in cells[side[0]].place for side in pair)]
+            common = [key for key in shared if all(key in cells[side[0]].params for side in pair)]
             meetings: dict[Any, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
             for side, indices in enumerate(pair):
                 for index in indices:
-                    meetings[tuple(map(cells[index].place.get, common))][side].append(index)
+                    meetings[tuple(map(cells[index].params.get, common))][side].append(index)
             for left, right in meetings.values():
-                if min(len(left), len(right)) == 1:  # two unrelated sweeps have no pairing
+                if min(len(left), len(right)) == 1:  # two unrelated sweeps have no pair
                     yield from itertools.product(left, right)

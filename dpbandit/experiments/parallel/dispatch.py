@@ -4,7 +4,7 @@ import concurrent.futures
 from collections.abc import Sequence
 
 from dpbandit.checks import InputError
-from dpbandit.experiments.parallel import payload as cargo
+from dpbandit.experiments.parallel import payload
 from dpbandit.experiments.parallel.backlog import Backlog, Piece
 from dpbandit.experiments.parallel.progress import Progress
 from dpbandit.experiments.parallel.workers import ClusterWorkers, LocalWorkers, Workers
@@ -52,7 +52,7 @@ class Dispatcher:
     def _hired(self, backlog: Backlog) -> Workers | None:
         plan, size = self._plan, self._jobs or 1
         if self._scheduler is not None:
-            load = cargo.pack(plan.jobs, plan.fingerprints, with_files=True)
+            load = payload.pack(plan.jobs, plan.fingerprints, with_files=True)
             plan.fingerprints.require_unchanged()
             cluster = ClusterWorkers(load, self._scheduler)
             if not cluster.size:
@@ -65,7 +65,7 @@ class Dispatcher:
         if size == 1:
             return None
         try:
-            load = cargo.pack(plan.jobs, plan.fingerprints, with_files=False)
+            load = payload.pack(plan.jobs, plan.fingerprints, with_files=False)
         except InputError:
             if self._jobs:
                 raise

@@ -23,7 +23,7 @@ from dpbandit.experiments.simulate.job import Job
 
 
 @dataclass(frozen=True)
-class Cargo:
+class Payload:
     """All that a worker needs.
 
     Attributes:
@@ -40,7 +40,7 @@ class Cargo:
     working_folder: str
 
 
-def pack(jobs: dict[str, Job], fingerprints: Fingerprints, *, with_files: bool) -> Cargo:
+def pack(jobs: dict[str, Job], fingerprints: Fingerprints, *, with_files: bool) -> Payload:
     paths = {str(path) for path in (*fingerprints.files, *fingerprints.roots)}
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -59,7 +59,7 @@ def pack(jobs: dict[str, Job], fingerprints: Fingerprints, *, with_files: bool) 
     if with_files:
         files = {str(path): path.read_bytes() for path in fingerprints.files if path.is_file()}
     roots = sorted(map(str, fingerprints.roots))
-    return Cargo(uuid.uuid4().hex, _build(), pickled.getvalue(), files, roots, str(Path.cwd()))
+    return Payload(uuid.uuid4().hex, _build(), pickled.getvalue(), files, roots, str(Path.cwd()))
 
 
 def _build() -> tuple[str, str]:
@@ -68,21 +68,21 @@ def _build() -> tuple[str, str]:
 
 
 class _Unpacked:
-    """A cargo on a worker. Its files lie in a temporary folder, laid out as on the sender."""
+    """A payload on a worker. Its files lie in a temporary folder, laid out as on the sender."""
 
-    def __init__(self, cargo: Cargo) -> None:
-        if cargo.build != _build():
+    def __init__(self, payload: Payload) -> None:
+        if payload.build != _build():
             raise InputError("a worker has another version of dpbandit or NumPy; install the same")
-        self.token = cargo.token
-        self._copy = None if cargo.files is None else tempfile.TemporaryDirectory(".dpbandit")
-        for name, content in (cargo.files or {}).items():
+        self.token = payload.token
+        self._copy = None if payload.files is None else tempfile.TemporaryDirectory(".dpbandit")
+        for name, content in (payload.files or {}).items():
             self._here(name).parent.mkdir(parents=True, exist_ok=True)
             self._here(name).write_bytes(content)
-        self.working_folder = self._here(cargo.working_folder)
+        self.working_folder = self._here(payload.working_folder)
         self.working_folder.mkdir(parents=True, exist_ok=True)
-        sys.path[:0] = [str(self._here(root)) for root in cargo.roots]
+        sys.path[:0] = [str(self._here(root)) for root in payload.roots]
         importlib.invalidate_caches()
-        self._pickled = cargo.jobs
+        self._pickled = payload.jobs
         self._jobs: dict[str, Job] = {}
         self._environments = Environments()
 
@@ -123,12 +123,12 @@ _turn = threading.RLock()  # runs change the working folder and the global gener
 _held: list[_Unpacked] = []
 
 
-def work(cargo: Cargo, key: str, seeds: Sequence[int]) -> Outcome:
-    """A worker's task. A cargo is unpacked once."""
+def work(payload: Payload, key: str, seeds: Sequence[int]) -> Outcome:
+    """A worker's task. A payload is unpacked once."""
     with _turn:
-        if not _held or _held[0].token != cargo.token:
+        if not _held or _held[0].token != payload.token:
             release()
-            _held.append(_Unpacked(cargo))
+            _held.append(_Unpacked(payload))
         return _held[0].play(key, seeds)
 
 

@@ -12,13 +12,13 @@ from concurrent.futures import BrokenExecutor, Future
 from typing import Any, Protocol
 
 from dpbandit.checks import InputError
-from dpbandit.experiments.parallel import payload as cargo
-from dpbandit.experiments.parallel.payload import Cargo
+from dpbandit.experiments.parallel import payload
+from dpbandit.experiments.parallel.payload import Payload
 from dpbandit.experiments.simulate.episode import Outcome
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CONNECT_SECONDS = 10
-_received: list[Cargo] = []  # in a local worker: the cargo that it started with
+_received: list[Payload] = []  # in a local worker: the payload that it started with
 
 
 class Workers(Protocol):
@@ -39,7 +39,7 @@ class LocalWorkers:
 
     deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
-    def __init__(self, load: Cargo, size: int) -> None:
+    def __init__(self, load: Payload, size: int) -> None:
         self.size, self._load = size, load
         self._pool = self._started()
 
@@ -63,14 +63,14 @@ class LocalWorkers:
         self._pool.shutdown(kill_workers=True)
 
 
-def _start(load: Cargo, parent: int) -> None:
+def _start(load: Payload, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     _received.append(load)
 
 
 def _work(key: str, seeds: Sequence[int]) -> Outcome:
-    return cargo.work(_received[0], key, seeds)
+    return payload.work(_received[0], key, seeds)
 
 
 def _end_with(parent: int) -> None:
@@ -82,7 +82,7 @@ def _end_with(parent: int) -> None:
 class ClusterWorkers:
     """The workers of a Dask scheduler, which itself moves work off one that dies."""
 
-    def __init__(self, load: Cargo, address: str) -> None:
+    def __init__(self, load: Payload, address: str) -> None:
         try:
             import distributed
         except ImportError:
@@ -109,7 +109,7 @@ class ClusterWorkers:
         return self._size
 
     def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(cargo.work, self._load, key, seeds)
+        future: Future[Outcome] = self._executor.submit(payload.work, self._load, key, seeds)
         return future
 
     def close(self) -> None:
@@ -119,10 +119,10 @@ class ClusterWorkers:
         self._client.close()
 
 
-def _itself(load: Cargo) -> Cargo:
+def _itself(load: Payload) -> Payload:
     return load
 
 
 def _release_soon() -> None:
     """On a thread, since a run may hold the worker and this call must not block its heartbeat."""
-    threading.Thread(target=cargo.release, daemon=True).start()
+    threading.Thread(target=payload.release, daemon=True).start()

@@ -8,19 +8,17 @@ from typing import Any
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
 from dpbandit.core.problem import MAX_HORIZON
-from dpbandit.experiments.planning import tuning
-from dpbandit.experiments.planning import validate as requests
+from dpbandit.experiments.planning import tuning, validate
 from dpbandit.experiments.planning.fingerprint import Fingerprints, digest, package_digest, versions
 from dpbandit.experiments.planning.preflight import Preflight
 from dpbandit.experiments.simulate.job import Job, Stream
 from dpbandit.experiments.spec import sweep
-from dpbandit.experiments.spec import values as fields
 from dpbandit.experiments.spec.columns import locate
-from dpbandit.experiments.spec.factories import Maker, agent_maker
+from dpbandit.experiments.spec.factories import Factory, agent_factory
 from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.schema import Spec
-from dpbandit.experiments.spec.sweep import Pairing
-from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.spec.sweep import Pair
+from dpbandit.experiments.spec.values import Options, plain
 from dpbandit.experiments.storage.manifest import Cell, Manifest
 
 MAX_RUNS = 1_000_000
@@ -39,18 +37,18 @@ class Plan:
         self.jobs: dict[str, Job] = {}
         self.fingerprints = Fingerprints()
         self._streams: dict[str, Stream] = {}
-        self._code: dict[Maker, str] = {}
+        self._code: dict[Factory, str] = {}
         plugins.forget_files()
-        pairings = sweep.pairings(spec)
-        located = locate(pairings, requests.mentioned(spec))
-        self._wanted = requests.wanted(spec, located.columns)
+        pairs = sweep.pairs(spec)
+        located = locate(pairs, validate.mentioned(spec))
+        self._wanted = validate.wanted(spec, located.columns)
         data = [self.fingerprints.of_file(path) for path in spec.data]
         self._common = digest([package_digest(), versions(), sorted(data)])
 
-        cells: dict[object, tuple[Cell, Pairing]] = {}
-        for pairing, place in zip(pairings, located.places, strict=True):
-            cell = self._cell(pairing, place)
-            first, _ = cells.setdefault((cell.agent, *place.items()), (cell, pairing))
+        cells: dict[object, tuple[Cell, Pair]] = {}
+        for pair, params in zip(pairs, located.all_params, strict=True):
+            cell = self._cell(pair, params)
+            first, _ = cells.setdefault((cell.agent, *params.items()), (cell, pair))
             if (first.key, first.candidates) != (cell.key, cell.candidates):
                 raise InputError(
                     f"two results called {cell.agent!r} could not be told apart; "
@@ -81,54 +79,56 @@ class Plan:
             published=spec.published,
             cells=kept,
         )
-        requests.complete(self.manifest, self._wanted, self.preflight.offered)
+        validate.complete(self.manifest, self._wanted, self.preflight.offered)
 
-    def _cell(self, pairing: Pairing, place: Options) -> Cell:
-        stream = self._stream(pairing.environment, pairing.environment_options)
-        label = f"agent {pairing.label!r}" + (f" ({listing(place)})" if place else "")
-        overrides = {key: value for key, value in pairing.overrides.items() if key not in place}
-        if "id" in pairing.entry.environment:
-            overrides = {"id": pairing.environment.name} | overrides
+    def _cell(self, pair: Pair, params: Options) -> Cell:
+        stream = self._stream(pair.environment, pair.environment_options)
+        label = f"agent {pair.label!r}" + (f" ({listing(params)})" if params else "")
+        overrides = {key: value for key, value in pair.overrides.items() if key not in params}
+        if "id" in pair.entry.environment:
+            overrides = {"id": pair.environment.name} | overrides
         cell = Cell(
-            agent=pairing.label,
-            name=pairing.agent.name,
-            color=pairing.entry.color,
-            options=fields.plain(pairing.options),
-            environment=pairing.environment.name,
-            environment_options=fields.plain(pairing.environment_options),
-            place=place,
+            agent=pair.label,
+            name=pair.agent.name,
+            color=pair.entry.color,
+            options=plain(pair.options),
+            environment=pair.environment.name,
+            environment_options=plain(pair.environment_options),
+            params=params,
             overrides=listing(overrides),
             stream=stream.key,
         )
-        for choice in tuning.candidates(pairing):
-            job = self._job(label, stream, pairing.agent, pairing.options | choice)
-            cell.candidates.append({"options": fields.plain(choice), "key": job.key})
+        for choice in tuning.candidates(pair):
+            job = self._job(label, stream, pair.agent, pair.options | choice)
+            cell.candidates.append({"options": plain(choice), "key": job.key})
         if not cell.candidates:
-            cell.key = self._job(label, stream, pairing.agent, pairing.options).key
+            cell.key = self._job(label, stream, pair.agent, pair.options).key
         return cell
 
-    def _stream(self, maker: Maker, given: Options) -> Stream:
+    def _stream(self, factory: Factory, given: Options) -> Stream:
         options, horizon = self._with_files(given), given.get("horizon")
         if horizon is not None:
             horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
             del options["horizon"]
-            if "horizon" in maker.parameters or (
-                maker.accepted is None and not self.spec.horizon_on_top
+            if "horizon" in factory.parameters or (
+                factory.accepted is None and not self.spec.horizon_on_top
             ):
                 options["horizon"] = horizon
-        key = digest([self._common, self._digest(maker, options), horizon])
-        return self._streams.setdefault(key, Stream(maker, options, horizon, key))
+        key = digest([self._common, self._digest(factory, options), horizon])
+        return self._streams.setdefault(key, Stream(factory, options, horizon, key))
 
-    def _job(self, label: str, stream: Stream, maker: Maker, given: Options) -> Job:
+    def _job(self, label: str, stream: Stream, factory: Factory, given: Options) -> Job:
         options, checkpoints = self._with_files(given), self.spec.checkpoints
         recording = (sorted(self._wanted), checkpoints) if self._wanted else ()
-        key = digest([stream.key, self._digest(maker, options), recording])
-        return self.jobs.setdefault(key, Job(label, stream, maker, options, checkpoints, key))
+        key = digest([stream.key, self._digest(factory, options), recording])
+        return self.jobs.setdefault(key, Job(label, stream, factory, options, checkpoints, key))
 
-    def _digest(self, maker: Maker, options: Options) -> list[str]:
-        if maker not in self._code:
-            self._code[maker] = self.fingerprints.of((maker.build, maker.target, maker.home))
-        return [self._code[maker], self.fingerprints.of(sorted(options.items()))]
+    def _digest(self, factory: Factory, options: Options) -> list[str]:
+        if factory not in self._code:
+            self._code[factory] = self.fingerprints.of(
+                (factory.build, factory.target, factory.home)
+            )
+        return [self._code[factory], self.fingerprints.of(sorted(options.items()))]
 
     def _with_files(self, options: Options) -> Options:
         """The options, with each that names a data file made absolute and fingerprinted."""
@@ -153,9 +153,9 @@ class Plan:
         if runs > MAX_RUNS:
             raise InputError(f"the sweep has {runs:,} runs; the limit is {MAX_RUNS:,}")
 
-    def _checked(self, cells: list[tuple[Cell, Pairing]]) -> list[Cell]:
+    def _checked(self, cells: list[tuple[Cell, Pair]]) -> list[Cell]:
         """Build everything once. A cell that is too large is skipped, unless all are."""
-        uniform = agent_maker("uniform", self.spec.folder)
+        uniform = agent_factory("uniform", self.spec.folder)
         by_stream = defaultdict(list)
         for job in self.jobs.values():
             by_stream[job.stream].append(job)
@@ -171,8 +171,8 @@ class Plan:
                 baseline = self._job("uniform play", stream, uniform, {})
                 self.preflight.check(stream, [baseline])
                 baselines[stream.key] = baseline.key
-        for cell, pairing in cells:
-            _judge(cell, verdicts, shipped_grid=pairing.entry.tune is True)
+        for cell, pair in cells:
+            _judge(cell, verdicts, shipped_grid=pair.entry.tune is True)
             cell.horizon = self.jobs[_keys(cell)[0]].horizon
             cell.uniform_key = baselines.get(cell.stream, "")
         if all(cell.skipped for cell, _ in cells):

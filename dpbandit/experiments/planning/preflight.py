@@ -40,7 +40,7 @@ class Preflight:
     def check(self, stream: Stream, jobs: list[Job]) -> list[Options | InputError]:
         """For each of a stream's jobs: its privacy and intake, or why it cannot be built."""
         with (
-            _blamed(f"environment {stream.maker.name!r}", Exception),
+            _blamed(f"environment {stream.factory.name!r}", Exception),
             self.environments.opened(stream) as env,
         ):
             env.reset(seed=self.seed)

@@ -3,26 +3,26 @@
 import math
 
 from dpbandit.checks import InputError
-from dpbandit.experiments.spec.sweep import Pairing, grid
+from dpbandit.experiments.spec.sweep import Pair, grid
 from dpbandit.experiments.spec.values import BUDGET, Options
 from dpbandit.experiments.storage.manifest import Manifest
 from dpbandit.experiments.storage.runs import Runs
 
 
-def candidates(pairing: Pairing) -> list[Options]:
+def candidates(pair: Pair) -> list[Options]:
     """The options to try, or none if the agent is not tuned."""
-    tune, owner = pairing.entry.tune, f"agent {pairing.label!r}"
+    tune, owner = pair.entry.tune, f"agent {pair.label!r}"
     if isinstance(tune, bool):
-        shipped = getattr(pairing.agent.build, "grid", {}) if tune else {}
+        shipped = getattr(pair.agent.build, "grid", {}) if tune else {}
         if tune and not shipped:
             raise InputError(f"{owner} ships no grid; write tune = {{ option = [values] }}")
-        tune = {key: values for key, values in shipped.items() if key not in pairing.options}
+        tune = {key: values for key, values in shipped.items() if key not in pair.options}
     for key in tune:
         if key in BUDGET:
             raise InputError(f"{owner} cannot tune {key}: the loosest budget would always win")
-        if key in pairing.entry.options:
+        if key in pair.entry.options:
             raise InputError(f"{owner} both sets and tunes {key}")
-    return grid(pairing.agent, tune) if tune else []
+    return grid(pair.agent, tune) if tune else []
 
 
 def choose(manifest: Manifest, runs: Runs) -> None:

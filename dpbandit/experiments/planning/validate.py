@@ -83,7 +83,7 @@ def _check_selection(manifest: Manifest, view: Selection) -> None:
     labels = {cell.agent for cell in manifest.cells} | {item.label for item in manifest.published}
     for agent in view.agents:
         checks.choice("agents", agent, labels)
-    if not any(view.keeps(cell.agent, cell.place) for cell in manifest.cells):
+    if not any(view.keeps(cell.agent, cell.params) for cell in manifest.cells):
         raise InputError(f"where = {view.where} matches no setting")
 
 
@@ -106,7 +106,7 @@ def _default_figures(manifest: Manifest) -> list[FigureSpec]:
     """Each measure against rounds, and the final score against the first few swept numbers."""
 
     def is_numeric(key: str) -> bool:
-        values = {cell.place[key] for cell in manifest.cells if key in cell.place}
+        values = {cell.params[key] for cell in manifest.cells if key in cell.params}
         return len(values) > 1 and all(type(value) in (int, float) for value in values)
 
     numeric = list(filter(is_numeric, manifest.swept))[:_MOST_DEFAULT_SWEEPS]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from dpbandit.experiments.report.series import Layout, Line
 from dpbandit.experiments.report.style import AS_TYPED
-from dpbandit.experiments.spec import labels as wording
+from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec
 from dpbandit.numerics.arrays import Floats
 
@@ -52,25 +52,25 @@ class XAxis:
         if self.log:
             axes.set_xscale("log")
         thousands = self._narrow and axes.get_xlim()[1] >= 10_000
-        labels = [
-            _tick_label(x, thousands) if thousands and x == stand else wording.value(x)
+        texts = [
+            _tick_label(x, thousands) if thousands and x == stand else labels.value(x)
             for x, stand in self.stands.items()
         ]
-        crowded = self._crowded(labels)
+        crowded = self._crowded(texts)
         if not self.swept or (crowded and all(x == stand for x, stand in self.stands.items())):
             _plain_ticks(axes.xaxis, most=5 if self._narrow else 7, thousands=thousands)
             return
         slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if crowded else {}
-        axes.set_xticks(list(self.stands.values()), labels, **slant, **AS_TYPED)
+        axes.set_xticks(list(self.stands.values()), texts, **slant, **AS_TYPED)
         axes.xaxis.set_minor_locator(ticker.NullLocator())
 
-    def _crowded(self, labels: list[str]) -> bool:
+    def _crowded(self, texts: list[str]) -> bool:
         """Whether a label for each value would touch its neighbour's."""
-        if len(labels) < 2:
+        if len(texts) < 2:
             return False
         stands = np.array(list(self.stands.values()), float)
         stands = np.log(np.maximum(stands, 1e-300)) if self.log else stands
-        lengths = np.array(list(map(len, labels)))
+        lengths = np.array(list(map(len, texts)))
         room = np.diff(stands) / np.ptp(stands) * (_AXIS_LETTERS * (1 if self._narrow else 2))
         return bool((room < (lengths[1:] + lengths[:-1]) / 2 + 0.5).any())
 

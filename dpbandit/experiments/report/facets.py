@@ -1,4 +1,4 @@
-"""Sorting cells into panels, sections and lines by their places."""
+"""Sorting cells into panels, sections and lines by their parameters."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,23 +16,25 @@ def grouped(items: Iterable[Item], key: Any) -> dict[Any, list[Item]]:
     return groups
 
 
-def part_of(place: Options, keys: Iterable[str]) -> tuple[tuple[str, Any], ...]:
-    return tuple((key, place[key]) for key in keys if key in place)
+def part_of(params: Options, keys: Iterable[str]) -> tuple[tuple[str, Any], ...]:
+    return tuple((key, params[key]) for key in keys if key in params)
 
 
-def agrees(place: Options, corner: Options) -> bool:
-    return all(place.get(key, value) == value for key, value in corner.items())
+def agrees(params: Options, corner: Options) -> bool:
+    return all(params.get(key, value) == value for key, value in corner.items())
 
 
-def follows(places: list[Options], key: str, leader: str) -> bool:
+def follows(all_params: list[Options], key: str, leader: str) -> bool:
     """Whether `key` varies only as `leader` does, as two options in the same rows may."""
-    pairs = {(place[leader], place[key]) for place in places if leader in place and key in place}
+    pairs = {
+        (params[leader], params[key]) for params in all_params if leader in params and key in params
+    }
     return len({value for _, value in pairs}) > 1 and len(pairs) == len(dict(pairs))
 
 
-def corners(places: list[Options], facet: list[str]) -> list[Options]:
-    """The panels' places. A cell that lacks one of the options joins every panel that fits."""
-    parts = list(dict.fromkeys(part_of(place, facet) for place in places))
+def corners(all_params: list[Options], facet: list[str]) -> list[Options]:
+    """The panels' parameters. A cell that lacks one of the options joins every panel that fits."""
+    parts = list(dict.fromkeys(part_of(params, facet) for params in all_params))
     shapes = {tuple(key for key, _ in part) for part in parts}
     covered = {
         part_of(dict(part), shape)
@@ -43,6 +45,6 @@ def corners(places: list[Options], facet: list[str]) -> list[Options]:
     return [dict(part) for part in parts if part not in covered]
 
 
-def varying(places: list[Options], keys: Iterable[str]) -> list[str]:
-    """Those of `keys` whose values differ between the places that have them."""
-    return [key for key in keys if len({place[key] for place in places if key in place}) > 1]
+def varying(all_params: list[Options], keys: Iterable[str]) -> list[str]:
+    """Those of `keys` whose values differ between the cells that have them."""
+    return [key for key in keys if len({params[key] for params in all_params if key in params}) > 1]

@@ -8,7 +8,7 @@ import shutil
 import pandas as pd
 
 from dpbandit.experiments.report.tables import Table
-from dpbandit.experiments.spec import labels as wording
+from dpbandit.experiments.spec import labels
 
 _NARROWEST = 11
 _LATEX = {
@@ -40,14 +40,14 @@ def _lines(table: Table, width: int, most_rows: int) -> list[str]:
             for parts in itertools.zip_longest(*wrapped, fillvalue="")
         ]
 
-    lines = [*wording.wrapped(_one_line(table.title), width), *laid_out(table.header)]
+    lines = [*labels.wrapped(_one_line(table.title), width), *laid_out(table.header)]
     lines.append(gap.join("-" * size for size in widths))
     for section, group in itertools.groupby(shown, key=lambda pair: pair[0]):
-        lines += wording.wrapped(f"[{_one_line(section)}]" if section else "", width)
+        lines += labels.wrapped(f"[{_one_line(section)}]" if section else "", width)
         lines += [line for _, row in group for line in laid_out(row)]
     if len(listed) > most_rows:
         lines.append(f"... and {len(listed) - most_rows:,} more rows")
-    return lines + wording.wrapped(_one_line(" ".join(table.notes)), width)
+    return lines + labels.wrapped(_one_line(" ".join(table.notes)), width)
 
 
 def _fitted(table: Table, rows: list[list[str]], width: int) -> tuple[list[int], str]:
@@ -77,7 +77,7 @@ def _wrapped(entry: str, size: int) -> list[str]:
     """An entry's lines. A margin that does not fit goes under its mean."""
     if len(entry) > size and " ± " in entry:
         return entry.replace(" ± ", "\n± ").splitlines()
-    return wording.wrapped(entry, size)
+    return labels.wrapped(entry, size)
 
 
 def markdown(tables: list[Table]) -> str:

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dpbandit.experiments.analysis.results import Results
-from dpbandit.experiments.report import style as looks
+from dpbandit.experiments.report import style
 from dpbandit.experiments.report.axes import XAxis, mark_y
 from dpbandit.experiments.report.series import Layout, Panel
 from dpbandit.experiments.report.style import AS_TYPED
-from dpbandit.experiments.spec import labels as wording
+from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec
 
 _REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "zorder": 2}
@@ -36,7 +36,7 @@ class ResultsFigure(Figure):
 def rendered(figure: Figure, kind: str) -> bytes:
     """A figure as the content of a "png" or "pdf" file."""
     content = io.BytesIO()
-    with mpl.rc_context(looks.theme()):
+    with mpl.rc_context(style.theme()):
         metadata = {"CreationDate": None} if kind == "pdf" else None
         figure.savefig(content, format=kind, dpi=160, metadata=metadata)
     return content.getvalue()
@@ -47,7 +47,7 @@ def draw(results: Results, spec: FigureSpec) -> Figure:
     panels = layout.panels or [Panel("no finished runs")]
     lines = [line for panel in panels for line in panel.lines]
     lines.sort(key=lambda line: ("agent", "published", "uniform").index(line.kind))
-    styles = looks.assign(results.manifest.cells, lines)
+    styles = style.assign(results.manifest.cells, lines)
     for line in lines:
         if line.kind == "agent" and (
             not layout.along or line.points[0][0] is None or len(line.points) > _MOST_MARKERS
@@ -57,7 +57,7 @@ def draw(results: Results, spec: FigureSpec) -> Figure:
     columns = _columns(panels)
     rows = math.ceil(len(panels) / columns)
     width, height = (7.0, 4.2) if len(panels) == 1 else (max(7.0, 3.5 * columns), 2.9 * rows + 0.3)
-    with mpl.rc_context(looks.theme()):
+    with mpl.rc_context(style.theme()):
         figure = ResultsFigure(layout="constrained")
         for index, panel in enumerate(panels):
             axes = figure.add_subplot(rows, columns, index + 1)
@@ -95,7 +95,7 @@ def _draw_panel(
     )
     if spec.slopes is not None:
         _draw_slopes(axes, panel, spec, styles)
-    axes.set_title("\n".join(wording.wrapped(panel.title, 36)), **AS_TYPED)
+    axes.set_title("\n".join(labels.wrapped(panel.title, 36)), **AS_TYPED)
     sns.despine(ax=axes)
 
 
@@ -151,12 +151,12 @@ def _add_legend(
         dashes = _REFERENCE_DASHES[rank % len(_REFERENCE_DASHES)]
         entries[f"reference slope {name}"] = _REFERENCE | {"linestyle": dashes}
     letters = int(width * _LEGEND_LETTERS_AN_INCH)
-    labels = [textwrap.fill(label, letters - 8) for label in entries]
-    columns = _legend_columns([len(label) + 8 for label in labels], letters)
+    texts = [textwrap.fill(label, letters - 8) for label in entries]
+    columns = _legend_columns([len(label) + 8 for label in texts], letters)
     caption = textwrap.fill(caption, letters)
     legend = figure.legend(
         [Line2D([], [], **look) for look in entries.values()],
-        [""] * len(labels),
+        [""] * len(texts),
         loc="outside lower center",
         ncols=columns,
         frameon=False,
@@ -167,9 +167,9 @@ def _add_legend(
         title_fontsize=8.5,
     )
     legend.get_title().set(color="#555555", **AS_TYPED)
-    for entry, label in zip(legend.get_texts(), labels, strict=True):
+    for entry, label in zip(legend.get_texts(), texts, strict=True):
         entry.set(text=label, **AS_TYPED)
-    return math.ceil(len(labels) / columns) + 1 + caption.count("\n")
+    return math.ceil(len(texts) / columns) + 1 + caption.count("\n")
 
 
 def _legend_columns(lengths: list[int], letters: int) -> int:
@@ -185,7 +185,7 @@ def _caption(results: Results, layout: Layout) -> str:
     manifest = results.manifest
     seeds = len(manifest.seeds)
     parts = [f"Means over {seeds:,} seeds with 95% intervals." if seeds > 1 else "One seed."]
-    parts.append(wording.delta_note(manifest.cells))
+    parts.append(labels.delta_note(manifest.cells))
     if manifest.score == layout.y == "reward":
         parts.append("The environment reports no regret.")
     if any(0 < len(final.get("seed", ())) < seeds for final in results.finals):
@@ -197,11 +197,11 @@ def _caption(results: Results, layout: Layout) -> str:
 
 def _x_label(x: str) -> str:
     known = {"epsilon": "privacy budget ε", "dim": "dimension d", "horizon": "horizon T"}
-    return known.get(x, wording.heading(x))
+    return known.get(x, labels.heading(x))
 
 
 def _y_label(layout: Layout) -> str:
-    name = wording.heading(layout.y)
+    name = labels.heading(layout.y)
     if layout.y in ("regret", "reward"):
         return f"final {name}" if layout.along else f"cumulative {name}"
     return name

@@ -10,7 +10,7 @@ import numpy as np
 from dpbandit.experiments.analysis.results import Results
 from dpbandit.experiments.analysis.statistics import Finals, interval
 from dpbandit.experiments.report.facets import agrees, corners, follows, grouped, part_of, varying
-from dpbandit.experiments.spec import labels as wording
+from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.values import BUDGET, Options, matches
 from dpbandit.experiments.spec.views import FigureSpec
@@ -73,24 +73,24 @@ class Layout:
         members = [
             (cell, final)
             for cell, final in zip(manifest.cells, results.finals, strict=True)
-            if final and figure.keeps(cell.agent, cell.place)
+            if final and figure.keeps(cell.agent, cell.params)
         ]
-        places = [cell.place for cell, _ in members]
+        all_params = [cell.params for cell, _ in members]
         free = [key for key in manifest.swept if key != self.along]
-        self._free = [key for key in free if not follows(places, key, self.along)]
+        self._free = [key for key in free if not follows(all_params, key, self.along)]
         self._facet = figure.facet
         if self._facet is None:
             self._facet = [key for key in self._free if key in manifest.shared]
-        found = corners(places, self._facet)
+        found = corners(all_params, self._facet)
         self.omitted = len(found) > MOST_PANELS
         titled = [
             k
             for k in self._facet
-            if k in ("setting", "epsilon") or not follows(places, k, "setting")
+            if k in ("setting", "epsilon") or not follows(all_params, k, "setting")
         ]
         self.panels = []
         for corner in found[:MOST_PANELS]:
-            inside = [member for member in members if agrees(member[0].place, corner)]
+            inside = [member for member in members if agrees(member[0].params, corner)]
             title = listing({key: corner[key] for key in titled if key in corner}, symbols=True)
             lines = [*self._agents(inside), *self._uniform(inside), *self._published(inside)]
             if figure.xmin is not None:
@@ -100,15 +100,15 @@ class Layout:
 
     def _agents(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
         for agent, own in grouped(members, lambda member: member[0].agent).items():
-            varied = varying([cell.place for cell, _ in own], self._free)
-            variants = grouped(own, lambda member, keys=varied: part_of(member[0].place, keys))
+            varied = varying([cell.params for cell, _ in own], self._free)
+            variants = grouped(own, lambda member, keys=varied: part_of(member[0].params, keys))
             self.omitted |= len(variants) > MOST_LINES
             for variant, group in list(variants.items())[:MOST_LINES]:
                 cells = [cell for cell, _ in group]
                 extra = {key: value for key, value in variant if key not in BUDGET}
                 details = (listing(extra), cells[0].overrides, self._budget(cells))
                 yield Line(
-                    wording.qualified(agent, *details), "agent", agent, self._points(group, self.y)
+                    labels.qualified(agent, *details), "agent", agent, self._points(group, self.y)
                 )
 
     def _budget(self, cells: list[Cell]) -> str:
@@ -116,10 +116,10 @@ class Layout:
         private = [cell for cell in cells if cell.privacy != "none"] or cells
         epsilons, told = {cell.epsilon for cell in private}, (self.along, *(self._facet or ()))
         epsilon = None if "epsilon" in told or len(epsilons) > 1 else private[0].epsilon
-        delta = private[0].delta if "delta" in private[0].place and "delta" not in told else None
+        delta = private[0].delta if "delta" in private[0].params and "delta" not in told else None
         manifest = self._results.manifest
         model = manifest.model(private[0]) if "epsilon" in told else private[0].privacy
-        return wording.budget(model, epsilon, delta)
+        return labels.budget(model, epsilon, delta)
 
     def _uniform(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
         """One line for each stream that the panel's agents meet."""
@@ -129,16 +129,16 @@ class Layout:
         having = [member for member in members if name in member[1]]
         streams = grouped(having, lambda member: member[0].stream)
         fullest = [max(group, key=lambda m: len(m[1]["seed"])) for group in streams.values()]
-        places = [cell.place | {"": cell.stream} for cell, _ in having]
-        varied = [key for key in self._free if follows(places, key, "")]
-        groups = grouped(fullest, lambda m: (m[0].overrides, part_of(m[0].place, varied)))
+        all_params = [cell.params | {"": cell.stream} for cell, _ in having]
+        varied = [key for key in self._free if follows(all_params, key, "")]
+        groups = grouped(fullest, lambda m: (m[0].overrides, part_of(m[0].params, varied)))
         for (overrides, variant), group in list(groups.items())[:MOST_LINES]:
             points = self._points(group, name)
-            sharing = [cell.place for cell, _ in streams[group[0][0].stream]]
+            sharing = [cell.params for cell, _ in streams[group[0][0].stream]]
             if len(group) == 1 and varying(sharing, [self.along]):  # one stream for every x
                 points = [(None, *point[1:]) for point in points]
             yield Line(
-                wording.qualified("uniform play", listing(dict(variant)), overrides),
+                labels.qualified("uniform play", listing(dict(variant)), overrides),
                 "uniform",
                 "",
                 points,
@@ -146,7 +146,9 @@ class Layout:
 
     def _published(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
         figure, cells = self._figure, [cell for cell, _ in members]
-        here = {key: [cell.place[key] for cell in cells if key in cell.place] for key in self._free}
+        here = {
+            key: [cell.params[key] for cell in cells if key in cell.params] for key in self._free
+        }
         here = {key: values for key, values in here.items() if values}
         horizon = max(cell.horizon for cell in cells)
         for item in self._results.manifest.published:
@@ -156,7 +158,7 @@ class Layout:
             for variant, group in grouped(
                 rows, lambda row, keys=varied: part_of(row, keys)
             ).items():
-                label = wording.qualified(
+                label = labels.qualified(
                     item.label, listing(dict(variant), symbols=True), "published"
                 )
                 points = [(row[figure.x], row[self.y], math.nan, math.nan) for row in group]
@@ -171,8 +173,8 @@ class Layout:
             if name not in final:
                 continue
             if self.along:
-                place = cell.place.get(x) if x == self.along else float(final[x].mean())
-                points.append((place, *interval(final[name])))
+                params = cell.params.get(x) if x == self.along else float(final[x].mean())
+                points.append((params, *interval(final[name])))
             else:
                 curves = self._results.read(cell, [x, name])
                 columns = (curves[x].mean(axis=0), *interval(curves[name]))

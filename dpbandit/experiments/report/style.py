@@ -49,29 +49,33 @@ def theme() -> dict[Any, Any]:
 def assign(cells: list[Cell], lines: list[Line]) -> dict[str, dict[str, Any]]:
     """`Line2D` properties by label. Lines of one colour differ in their dashes."""
     owners = _owners(cells)
-    looks: dict[str, dict[str, Any]] = {}
+    styles: dict[str, dict[str, Any]] = {}
     used: Counter[object] = Counter()
     for line in lines:
-        if line.label in looks:
+        if line.label in styles:
             continue
         color, marker = owners.get(line.owner, ("#333333", "*"))
         rank = used[line.kind, color]
         used[line.kind, color] += 1
         if line.kind == "uniform":
             dashes = _UNIFORM_DASHES[rank % len(_UNIFORM_DASHES)]
-            look = {"color": "#444444", "linestyle": dashes, "linewidth": 1.2, "zorder": 5}
-            look["marker"] = ""
+            line_style = {"color": "#444444", "linestyle": dashes, "linewidth": 1.2, "zorder": 5}
+            line_style["marker"] = ""
         elif line.kind == "published":
-            look = {"color": color, "linestyle": ":", "linewidth": 1.0, "zorder": 6}
-            look |= {"marker": "osD^v"[rank % 5], "markersize": 7, "markerfacecolor": "none"}
-            look |= {"markeredgecolor": color, "markeredgewidth": 1.3}
+            line_style = {"color": color, "linestyle": ":", "linewidth": 1.0, "zorder": 6}
+            line_style |= {"marker": "osD^v"[rank % 5], "markersize": 7, "markerfacecolor": "none"}
+            line_style |= {"markeredgecolor": color, "markeredgewidth": 1.3}
         else:
             leads = color == BUILT_IN[HEADLINE][0]
-            look = {"color": color, "linestyle": _DASHES[rank % len(_DASHES)], "marker": marker}
-            look |= {"linewidth": 2.6 if leads else 1.5, "zorder": 4 if leads else 3}
-            look |= {"markersize": 5.5, "markeredgecolor": "white", "markeredgewidth": 0.4}
-        looks[line.label] = look
-    return looks
+            line_style = {
+                "color": color,
+                "linestyle": _DASHES[rank % len(_DASHES)],
+                "marker": marker,
+            }
+            line_style |= {"linewidth": 2.6 if leads else 1.5, "zorder": 4 if leads else 3}
+            line_style |= {"markersize": 5.5, "markeredgecolor": "white", "markeredgewidth": 0.4}
+        styles[line.label] = line_style
+    return styles
 
 
 def _owners(cells: list[Cell]) -> dict[str, tuple[str, str]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dpbandit.experiments.analysis.results import Results
 from dpbandit.experiments.report.facets import follows, grouped, part_of, varying
-from dpbandit.experiments.spec import labels as wording
+from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import amount, heading, listing
 from dpbandit.experiments.spec.values import BUDGET, Options
 from dpbandit.experiments.spec.views import TableSpec
@@ -29,7 +29,7 @@ class _Entry:
     """A cell's results, or a published row."""
 
     agent: str
-    place: Options
+    params: Options
     privacy: str
     intake: str
     texts: dict[str, str]
@@ -71,12 +71,14 @@ def _down(results: Results, spec: TableSpec) -> Table:
 def _across(results: Results, spec: TableSpec, name: str) -> Table:
     """One quantity, with a column for each value of a swept option."""
     entries = _entries(results, spec, [name])
-    values = list(dict.fromkeys(e.place[spec.columns] for e in entries if spec.columns in e.place))
+    values = list(
+        dict.fromkeys(e.params[spec.columns] for e in entries if spec.columns in e.params)
+    )
     rows: dict[str, dict[tuple[str, ...], dict[Any, str]]] = defaultdict(dict)
     uniform: dict[str, dict[Any, set[str]]] = defaultdict(lambda: defaultdict(set))
     for section, label, entry in _sorted_out(results, spec, entries):
         # An agent that lacks the option, as `lasso` lacks epsilon, has one result for all.
-        spanned = [entry.place[spec.columns]] if spec.columns in entry.place else values
+        spanned = [entry.params[spec.columns]] if spec.columns in entry.params else values
         row = rows[section].setdefault((label, entry.privacy), {None: entry.intake})
         for value in spanned:
             row[value] = entry.texts[name]
@@ -84,7 +86,7 @@ def _across(results: Results, spec: TableSpec, name: str) -> Table:
                 uniform[section][value].add(entry.texts["uniform"])
     sections = {
         section: [
-            [*labels, row[None], *(row.get(v, "") for v in values)] for labels, row in found.items()
+            [*names, row[None], *(row.get(v, "") for v in values)] for names, row in found.items()
         ]
         for section, found in rows.items()
     }
@@ -93,7 +95,7 @@ def _across(results: Results, spec: TableSpec, name: str) -> Table:
         sections[section].append(["uniform play", "", "", *played])
     title = spec.title or results.manifest.title
     subject = f"{heading(name)} by {heading(spec.columns)}"
-    header = ["agent", "privacy", "intake", *map(wording.value, values)]
+    header = ["agent", "privacy", "intake", *map(labels.value, values)]
     notes = _notes(results, spec, [name])
     return Table(f"{title}: {subject}" if title else subject, header, 3, sections, notes)
 
@@ -102,24 +104,26 @@ def _sorted_out(
     results: Results, spec: TableSpec, entries: list[_Entry]
 ) -> list[tuple[str, str, _Entry]]:
     """Each entry's section and its label there, which holds any other option that it varies."""
-    manifest, places = results.manifest, [entry.place for entry in entries]
+    manifest, all_params = results.manifest, [entry.params for entry in entries]
     free = [
         key
         for key in manifest.swept
-        if key != spec.columns and not follows(places, key, spec.columns)
+        if key != spec.columns and not follows(all_params, key, spec.columns)
     ]
     keys = spec.rows
     if keys is None:
         keys = [key for key in free if key in manifest.shared and key != "epsilon"]
         if "setting" in keys:
-            keys = [key for key in keys if key == "setting" or not follows(places, key, "setting")]
+            keys = [
+                key for key in keys if key == "setting" or not follows(all_params, key, "setting")
+            ]
     found = []
     for (part, agent), group in grouped(
-        entries, lambda e: (part_of(e.place, keys), e.agent)
+        entries, lambda e: (part_of(e.params, keys), e.agent)
     ).items():
-        varied = varying([entry.place for entry in group], (k for k in free if k not in BUDGET))
+        varied = varying([entry.params for entry in group], (k for k in free if k not in BUDGET))
         for entry in group:
-            label = wording.qualified(agent, listing(dict(part_of(entry.place, varied))))
+            label = labels.qualified(agent, listing(dict(part_of(entry.params, varied))))
             found.append((listing(dict(part), symbols=True), label, entry))
     return found
 
@@ -127,27 +131,27 @@ def _sorted_out(
 def _entries(results: Results, spec: TableSpec, names: list[str]) -> list[_Entry]:
     manifest, entries = results.manifest, []
     for cell, row in zip(manifest.cells, results.summary.to_dict("records"), strict=True):
-        if spec.keeps(cell.agent, cell.place):
+        if spec.keeps(cell.agent, cell.params):
             texts = {name: _text(row, name) for name in names if name != "uniform"}
             texts["uniform"] = amount(row[f"uniform_{manifest.score}"])
             if row["status"] != "ok":
                 status = row["status"].partition(":")[0]
                 texts[names[0]] = f"{texts[names[0]]} ({status})" if row["seeds"] else status
             epsilon = None if spec.columns == "epsilon" else cell.epsilon
-            delta = cell.delta if "delta" in cell.place and spec.columns != "delta" else None
-            privacy = wording.budget(
+            delta = cell.delta if "delta" in cell.params and spec.columns != "delta" else None
+            privacy = labels.budget(
                 manifest.model(cell) if epsilon is None else cell.privacy, epsilon, delta
             ).replace(" DP", "")
-            label = wording.qualified(cell.agent, cell.overrides)
-            entries.append(_Entry(label, cell.place, privacy, cell.intake, texts))
+            label = labels.qualified(cell.agent, cell.overrides)
+            entries.append(_Entry(label, cell.params, privacy, cell.intake, texts))
     for item in manifest.published:
         for given in spec.rows_of(item):
             if not given.keys().isdisjoint(names):
-                place = {key: given[key] for key in manifest.swept if key in given}
-                texts = {name: wording.value(given.get(name, "")) for name in names}
+                params = {key: given[key] for key in manifest.swept if key in given}
+                texts = {name: labels.value(given.get(name, "")) for name in names}
                 stated = "epsilon" in given and spec.columns != "epsilon"
                 privacy = listing({"epsilon": given["epsilon"]}, symbols=True) if stated else ""
-                entries.append(_Entry(f"{item.label} (published)", place, privacy, "", texts))
+                entries.append(_Entry(f"{item.label} (published)", params, privacy, "", texts))
     return entries
 
 
@@ -168,10 +172,10 @@ def _with_margin(mean: float, high: float) -> str:
 
 def _notes(results: Results, spec: TableSpec, names: list[str]) -> list[str]:
     manifest = results.manifest
-    cells = [cell for cell in manifest.cells if spec.keeps(cell.agent, cell.place)]
+    cells = [cell for cell in manifest.cells if spec.keeps(cell.agent, cell.params)]
     seeds = len(manifest.seeds)
     notes = [f"Means over {seeds:,} seeds ± a 95% interval." if seeds > 1 else "One seed."]
-    notes += filter(None, [wording.delta_note(cells)])
+    notes += filter(None, [labels.delta_note(cells)])
     if manifest.score == "reward":
         notes.append("The environment reports no regret, so this shows reward: higher is better.")
     if tuned := list(dict.fromkeys(cell.agent for cell in cells if cell.tuned)):
@@ -190,7 +194,7 @@ def _differences(results: Results) -> Table:
     manifest, sections = results.manifest, defaultdict(list)
     for pair in results.paired:
         cell, versus = manifest.cells[pair.cell], manifest.cells[pair.versus]
-        section = listing(versus.place | cell.place, symbols=True)
+        section = listing(versus.params | cell.params, symbols=True)
         gap = _with_margin(pair.interval.mean, pair.interval.high)
         sections[section].append([cell.agent, versus.agent, gap])
     note = f"The agent's final {manifest.score} less the other's, seed by seed, ± a 95% interval."

@@ -12,7 +12,7 @@ from numba.core import event
 from dpbandit import plugins
 from dpbandit.experiments.simulate import isolation
 from dpbandit.experiments.simulate.job import Failure, Job, Stream
-from dpbandit.experiments.simulate.loops import BlockPlayer, StepPlayer, draws_blocks
+from dpbandit.experiments.simulate.loops import BlockLoop, StepLoop, draws_blocks
 from dpbandit.experiments.simulate.recorder import Curves, Recorder, measured
 
 _IMPORT_SECONDS = 1e-3  # about what one module takes to load
@@ -36,7 +36,7 @@ class Environments:
         if stream.key not in self._kept:
             self._kept.clear()
             env = stream.make()
-            if not (draws_blocks(env) and stream.maker.built_in):
+            if not (draws_blocks(env) and stream.factory.built_in):
                 with contextlib.closing(env):
                     yield env
                 return
@@ -57,7 +57,7 @@ def play_seeds(job: Job, seeds: Sequence[int], environments: Environments) -> Ou
             except (Exception, SystemExit) as error:
                 if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba passes it on
                     raise error.__cause__ from None
-                reached = min(run.player.rounds + 1, job.horizon) if run.player else 0
+                reached = min(run.loop.rounds + 1, job.horizon) if run.loop else 0
                 failure = Failure(job.key, job.label, seed, reached, plugins.explained(error))
                 outcome.failures.append(failure)
     return outcome
@@ -65,7 +65,7 @@ def play_seeds(job: Job, seeds: Sequence[int], environments: Environments) -> Ou
 
 def compile_rules(jobs: Iterable[Job], environments: Environments) -> None:
     """Play one round with each built-in agent, so that workers find it compiled."""
-    for job in {job.maker: job for job in jobs if job.built_in}.values():
+    for job in {job.factory: job for job in jobs if job.built_in}.values():
         first_round = dataclasses.replace(
             job, horizon=1, options={"horizon": job.horizon} | job.options
         )
@@ -76,7 +76,7 @@ def compile_rules(jobs: Iterable[Job], environments: Environments) -> None:
 class _Run:
     def __init__(self, job: Job, seed: int) -> None:
         self.job, self.seed = job, seed
-        self.player: BlockPlayer | StepPlayer | None = None
+        self.loop: BlockLoop | StepLoop | None = None
         self.imports = 0
 
     def play(self, environments: Environments) -> Curves:
@@ -87,12 +87,12 @@ class _Run:
             context, _ = env.reset(seed=self.seed)
             agent = job.make_agent(env, self.seed)
             if draws_blocks(env) and not job.info_keys:
-                self.player = BlockPlayer(env, agent)
+                self.loop = BlockLoop(env, agent)
             else:
-                self.player = StepPlayer(env, agent, context, job)
+                self.loop = StepLoop(env, agent, context, job)
             for stop in recorder.stops:
                 while recorder.played < stop:
-                    recorder.add(self.player.play(stop - recorder.played))
+                    recorder.add(self.loop.play(stop - recorder.played))
                 seconds = watch.pause()
                 recorder.note((measured(env, agent) if job.measures else {}) | {"seconds": seconds})
                 watch.resume()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from dpbandit.experiments.spec.factories import Maker
+from dpbandit.experiments.spec.factories import Factory
 from dpbandit.experiments.spec.values import Options
 from dpbandit.registry import make_agent
 
@@ -19,13 +19,13 @@ class Stream:
         key: A digest of its options, data and code.
     """
 
-    maker: Maker
+    factory: Factory
     options: Options
     horizon: int | None
     key: str
 
     def make(self) -> gym.Env[Any, Any]:
-        return self.maker.environment(self.options)
+        return self.factory.environment(self.options)
 
 
 @dataclass(eq=False)
@@ -43,7 +43,7 @@ class Job:
 
     label: str
     stream: Stream
-    maker: Maker
+    factory: Factory
     options: Options
     checkpoints: int
     key: str
@@ -55,11 +55,11 @@ class Job:
 
     @property
     def built_in(self) -> bool:
-        return self.maker.built_in and self.stream.maker.built_in
+        return self.factory.built_in and self.stream.factory.built_in
 
     def make_agent(self, env: gym.Env[Any, Any], seed: int) -> Any:
         options = {"horizon": self.horizon, **self.options}
-        return make_agent(self.maker.build, env, seed=seed, **options)
+        return make_agent(self.factory.build, env, seed=seed, **options)
 
 
 class Failure(NamedTuple):

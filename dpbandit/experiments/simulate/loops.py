@@ -43,7 +43,7 @@ def _stands_for(thing: object, fast: str, *slow: str) -> bool:
     return False
 
 
-class BlockPlayer:
+class BlockLoop:
     """Takes blocks from a `BanditEnv`. The agent still sees one round and reward at a time."""
 
     def __init__(self, env: Any, agent: Any) -> None:
@@ -80,7 +80,7 @@ class BlockPlayer:
         return np.array(arms)
 
 
-class StepPlayer:
+class StepLoop:
     """Plays any Gymnasium environment, starting a new episode whenever one ends."""
 
     def __init__(self, env: Any, agent: Any, context: Any, job: Job) -> None:

@@ -55,7 +55,7 @@ class Recorder:
         self.played = 0
 
     def add(self, values: Floats) -> None:
-        """Take a player's rows. Sums run in order, so they do not depend on the blocks' sizes."""
+        """Take a loop's rows. Sums run in order, so they do not depend on the blocks' sizes."""
         start, stop = self._filled, bisect.bisect(self._rounds, self.played + values.shape[1])
         columns = self._marks[start:stop] - (self.played + 1)
         if len(self._info):

@@ -15,14 +15,13 @@ from gymnasium.envs.registration import EnvSpec
 
 from dpbandit import checks, plugins, registry
 from dpbandit.checks import InputError
-from dpbandit.experiments.spec import values as fields
-from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.spec.values import NOT_TAKEN, Options, is_list, listed, names_of
 
 _SEQUENCE = re.compile(r"Sequence|Iterable|Collection|list|tuple|ndarray|NDArray|ArrayLike")
 
 
 @dataclass(eq=False)
-class Maker:
+class Factory:
     """A class or function, or the reference by which another process finds it.
 
     Attributes:
@@ -78,26 +77,26 @@ class Maker:
 
     def default(self, key: str) -> Any:
         if key not in self.parameters:
-            return "default" if self.accepted is None or key == "horizon" else fields.NOT_TAKEN
+            return "default" if self.accepted is None or key == "horizon" else NOT_TAKEN
         default = self.parameters[key].default
         return "default" if default is None or default is inspect.Parameter.empty else default
 
     def choices(self, key: str, value: Any) -> list[Any]:
         """The values that an option sweeps over: a list's items, unless it is plainly a vector."""
-        values = fields.listed(value)
-        if fields.is_list(value) and self._is_vector(key, values):
+        values = listed(value)
+        if is_list(value) and self._is_vector(key, values):
             return [values]
         if not values:
             raise InputError(f"{key} = [] sweeps over nothing; write [[]] for an empty list")
         return values
 
     def _is_vector(self, key: str, values: list[Any]) -> bool:
-        if key not in self.parameters or any(map(fields.is_list, values)):
+        if key not in self.parameters or any(map(is_list, values)):
             return False
         parameter = self.parameters[key]
         hint = str(parameter.annotation)
         if not _SEQUENCE.search(hint):
-            return fields.is_list(parameter.default)
+            return is_list(parameter.default)
         outside = re.sub(r"\[.*\]", "", hint)
         if any(isinstance(value, str) for value in values):
             return "[str" in hint or "str" not in outside
@@ -115,18 +114,18 @@ class Maker:
         return env
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in fields.names_of(self)}
+        return {key: getattr(self, key) for key in names_of(self)}
 
 
-def agent_maker(name: Any, folder: Path) -> Maker:
+def agent_factory(name: Any, folder: Path) -> Factory:
     if isinstance(name, str) and ":" in name:
         return _referenced(name, folder)
-    return Maker(name if isinstance(name, str) else _name_of(name), registry.agent_class(name))
+    return Factory(name if isinstance(name, str) else _name_of(name), registry.agent_class(name))
 
 
-def environment_maker(name: Any, folder: Path) -> Maker:
+def environment_factory(name: Any, folder: Path) -> Factory:
     if not isinstance(name, str):
-        return Maker(name.id if isinstance(name, EnvSpec) else _name_of(name), name)
+        return Factory(name.id if isinstance(name, EnvSpec) else _name_of(name), name)
     module, _, rest = name.rpartition(":")
     if module and re.fullmatch(r"[\w.]+", rest):
         return _referenced(name, folder)
@@ -136,20 +135,20 @@ def environment_maker(name: Any, folder: Path) -> Maker:
         raise InputError(f"id = {name!r} names no class; write '{name}:Class'")
     points = registry.registered_environments()
     if rest in points:
-        return Maker(rest, plugins.load(points[rest].value))
+        return Factory(rest, plugins.load(points[rest].value))
     if rest not in gym.registry:
         nearest = checks.nearest(rest, [*gym.registry, *points]).partition(" (choices")[0]
         raise InputError(f"id = {name!r} is unknown; {nearest}")
-    return Maker(rest, gym.registry[rest])
+    return Factory(rest, gym.registry[rest])
 
 
-def _referenced(reference: str, folder: Path) -> Maker:
+def _referenced(reference: str, folder: Path) -> Factory:
     module, _, name = reference.rpartition(":")
     if (folder / f"{module}.py").is_file():  # as a file it is read anew for each sweep
         module += ".py"
     if module.endswith(".py"):
         module = str((folder / Path(module).expanduser()).resolve())
-    return Maker(name, name, module, str(folder))
+    return Factory(name, name, module, str(folder))
 
 
 def _copied(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:

@@ -4,8 +4,7 @@ import math
 import textwrap
 from typing import Any
 
-from dpbandit.experiments.spec import values as fields
-from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.spec.values import NOT_TAKEN, Options, scalar
 from dpbandit.experiments.storage.manifest import Cell
 
 _SYMBOLS = {"epsilon": "ε", "delta": "δ"}
@@ -13,7 +12,7 @@ _SYMBOLS = {"epsilon": "ε", "delta": "δ"}
 
 def value(given: Any) -> str:
     """An option's value."""
-    given = fields.scalar(given)
+    given = scalar(given)
     if isinstance(given, bool):
         return str(given).lower()
     if isinstance(given, str):
@@ -37,7 +36,7 @@ def listing(options: Options, *, symbols: bool = False) -> str:
         if key in ("setting", "environment")
         else f"{names.get(key, key)} = {value(given)}"
         for key, given in options.items()
-        if fields.scalar(given) != fields.NOT_TAKEN
+        if scalar(given) != NOT_TAKEN
     )
 
 

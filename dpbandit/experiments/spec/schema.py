@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.experiments.spec import values as fields
-from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.spec.values import Options, is_list, listed, names_of, table, text, texts
 from dpbandit.experiments.spec.views import FigureSpec, Published, TableSpec
 
 MAX_SEEDS = 100_000
@@ -82,13 +81,13 @@ def read_spec(source: SpecSource) -> Spec:
 
 
 def _checked(content: Mapping[str, Any], folder: Path) -> Spec:
-    given = fields.table("the spec", content, _KEYS)
+    given = table("the spec", content, _KEYS)
     environment = _table_or_name("environment", given.get("environment", {}), "id")
     if "horizon" in given:
         if "horizon" in environment:
             raise InputError("horizon is given twice: at the top and under [environment]")
         environment["horizon"] = given["horizon"]
-    agents = [_agent(entry) for entry in fields.listed(given.get("agent", []))]
+    agents = [_agent(entry) for entry in listed(given.get("agent", []))]
     if not agents:
         raise InputError('the spec has no agent; add [[agent]] with name = "dp-cfw", for example')
     seeds = _seeds(given.get("seeds", 10))
@@ -96,21 +95,21 @@ def _checked(content: Mapping[str, Any], folder: Path) -> Spec:
     spare = set(range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + tuning + len(seeds))) - set(seeds)
     return Spec(
         folder=folder,
-        title=fields.text("title", given.get("title", "")),
-        description=fields.text("description", given.get("description", "")).strip(),
+        title=text("title", given.get("title", "")),
+        description=text("description", given.get("description", "")).strip(),
         main=checks.flag("main", given.get("main", False)),
         seeds=seeds,
         tuning_seeds=sorted(spare)[:tuning],
-        tune_on=fields.text("tune_on", given.get("tune_on", "")),
-        record=fields.texts("record", given.get("record", [])),
+        tune_on=text("tune_on", given.get("tune_on", "")),
+        record=texts("record", given.get("record", [])),
         checkpoints=checks.integer(
             "checkpoints", given.get("checkpoints", 20), least=1, most=MAX_CHECKPOINTS
         ),
-        data=[_data_path(entry, folder) for entry in fields.listed(given.get("data", []))],
+        data=[_data_path(entry, folder) for entry in listed(given.get("data", []))],
         environment={"id": DEFAULT_ENVIRONMENT} | environment,
         horizon_on_top="horizon" in given,
-        settings=[fields.table("setting", row) for row in fields.listed(given.get("setting", []))],
-        every_agent=fields.table("every_agent", given.get("every_agent", {})),
+        settings=[table("setting", row) for row in listed(given.get("setting", []))],
+        every_agent=table("every_agent", given.get("every_agent", {})),
         agents=agents,
         figures=_views("figure", given, FigureSpec),
         tables=_views("table", given, TableSpec),
@@ -120,8 +119,8 @@ def _checked(content: Mapping[str, Any], folder: Path) -> Spec:
 
 def _table_or_name(key: str, value: Any, name_key: str) -> Options:
     """A table, for which a bare name or class may stand."""
-    bare = not (isinstance(value, Mapping | int | float) or fields.is_list(value))
-    return {name_key: value} if bare else fields.table(key, value)
+    bare = not (isinstance(value, Mapping | int | float) or is_list(value))
+    return {name_key: value} if bare else table(key, value)
 
 
 def _agent(entry: Any) -> AgentSpec:
@@ -131,17 +130,17 @@ def _agent(entry: Any) -> AgentSpec:
     tune, label = options.pop("tune", False), options.pop("label", None)
     return AgentSpec(
         name=options.pop("name"),
-        label=None if label is None else fields.text("label", label),
-        color=fields.text("color", options.pop("color", "")),
-        environment=fields.table("an agent's environment", options.pop("environment", {})),
-        when=fields.table("when", options.pop("when", {})),
-        tune=tune if isinstance(tune, bool) else fields.table("tune", tune),
+        label=None if label is None else text("label", label),
+        color=text("color", options.pop("color", "")),
+        environment=table("an agent's environment", options.pop("environment", {})),
+        when=table("when", options.pop("when", {})),
+        tune=tune if isinstance(tune, bool) else table("tune", tune),
         options=options,
     )
 
 
 def _seeds(value: Any) -> list[int]:
-    if not fields.is_list(value):
+    if not is_list(value):
         return list(range(checks.integer("seeds", value, least=1, most=MAX_SEEDS)))
     checks.integer("the number of seeds", len(value), least=1, most=MAX_SEEDS)
     seeds = [checks.integer("seeds", seed, most=2**32 - 1) for seed in value]
@@ -151,7 +150,7 @@ def _seeds(value: Any) -> list[int]:
 
 
 def _data_path(entry: Any, folder: Path) -> Path:
-    name = entry if isinstance(entry, os.PathLike) else fields.text("data", entry)
+    name = entry if isinstance(entry, os.PathLike) else text("data", entry)
     path = Path(os.path.abspath(folder / Path(name).expanduser()))
     if not path.exists():
         others = (other.name for other in path.parent.glob("*"))
@@ -162,5 +161,5 @@ def _data_path(entry: Any, folder: Path) -> Path:
 
 
 def _views(key: str, given: Options, kind: type[View]) -> list[View]:
-    entries = fields.listed(given.get(key, []))
-    return [kind(**fields.table(f"[[{key}]]", entry, fields.names_of(kind))) for entry in entries]
+    entries = listed(given.get(key, []))
+    return [kind(**table(f"[[{key}]]", entry, names_of(kind))) for entry in entries]

@@ -1,4 +1,4 @@
-"""Expanding a spec's lists and rows into every pairing of an environment and an agent."""
+"""Expanding a spec's lists and rows into every pair of an environment and an agent."""
 
 import itertools
 import math
@@ -10,16 +10,15 @@ from typing import Any
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.problem import DECLARED
-from dpbandit.experiments.spec import values as fields
-from dpbandit.experiments.spec.factories import Maker, agent_maker, environment_maker
+from dpbandit.experiments.spec.factories import Factory, agent_factory, environment_factory
 from dpbandit.experiments.spec.schema import AGENT_KEYS, AgentSpec, Spec
-from dpbandit.experiments.spec.values import BUDGET, Options
+from dpbandit.experiments.spec.values import BUDGET, Options, listed, matches, scalar, table, text
 
 MAX_CELLS = 100_000
 
 
 @dataclass(frozen=True)
-class Pairing:
+class Pair:
     """One agent in one setting, with a single value for each option.
 
     Attributes:
@@ -31,9 +30,9 @@ class Pairing:
 
     entry: AgentSpec
     label: str
-    agent: Maker
+    agent: Factory
     options: Options
-    environment: Maker
+    environment: Factory
     setting: Options
     overrides: Options
     row_title: str
@@ -44,43 +43,41 @@ class Pairing:
         return self.setting | self.overrides
 
 
-def pairings(spec: Spec) -> list[Pairing]:
-    agent_of = _cached(agent_maker, spec.folder)
-    environment_of = _cached(environment_maker, spec.folder)
-    agents = [
-        (entry, agent_of(name)) for entry in spec.agents for name in fields.listed(entry.name)
-    ]
+def pairs(spec: Spec) -> list[Pair]:
+    agent_of = _cached(agent_factory, spec.folder)
+    environment_of = _cached(environment_factory, spec.folder)
+    agents = [(entry, agent_of(name)) for entry in spec.agents for name in listed(entry.name)]
     _require_takers("[every_agent]", spec.every_agent, agents)
     for entry, agent in agents:
         if agent.accepted is not None:
             known = {*agent.accepted, *DECLARED, *AGENT_KEYS} - {"problem"}
             tuned = entry.tune if isinstance(entry.tune, dict) else {}
             checks.known_options(f"agent {agent.name!r}", entry.options | tuned, known)
-    found: list[Pairing] = []
+    found: list[Pair] = []
     for row in spec.settings or [{}]:
         row = dict(row)
-        title = fields.text("title", row.pop("title", ""))
-        for_agents = fields.table("a setting's agent", row.pop("agent", {}))
+        title = text("title", row.pop("title", ""))
+        for_agents = table("a setting's agent", row.pop("agent", {}))
         given = spec.environment | row
-        for name in fields.listed(given.pop("id")):
+        for name in listed(given.pop("id")):
             environment = environment_of(name)
             # A budget in a row can only be meant for the agents.
             budget = {k: row[k] for k in BUDGET if k in row and k not in environment.parameters}
             _require_takers("[[setting]]", for_agents | budget, agents)
             own = {key: value for key, value in given.items() if key not in budget}
             for setting, (entry, agent) in itertools.product(grid(environment, own), agents):
-                shared = Pairing(entry, "", agent, {}, environment, setting, {}, title, {})
+                shared = Pair(entry, "", agent, {}, environment, setting, {}, title, {})
                 found += _variants(spec, shared, for_agents | budget, environment_of)
                 require_few(len(found))
     for entry, _ in agents:
-        if not any(pairing.entry is entry for pairing in found):
+        if not any(pair.entry is entry for pair in found):
             raise InputError(f"when = {entry.when} matches no setting")
     return found
 
 
-def grid(maker: Maker, options: Options) -> list[Options]:
+def grid(factory: Factory, options: Options) -> list[Options]:
     """Every combination of the options' values."""
-    axes = [maker.choices(key, value) for key, value in options.items()]
+    axes = [factory.choices(key, value) for key, value in options.items()]
     require_few(math.prod(map(len, axes)))
     return [dict(zip(options, values, strict=True)) for values in itertools.product(*axes)]
 
@@ -94,9 +91,9 @@ def require_few(cells: int) -> None:
 
 
 def _variants(
-    spec: Spec, base: Pairing, row_options: Options, environment_of: Callable[[Any], Maker]
-) -> Iterator[Pairing]:
-    """One agent's pairings with one setting."""
+    spec: Spec, base: Pair, row_options: Options, environment_of: Callable[[Any], Factory]
+) -> Iterator[Pair]:
+    """One agent's pairs with one setting."""
     entry, agent = base.entry, base.agent
     overrides = dict(entry.environment)
     environment = environment_of(overrides.pop("id")) if "id" in overrides else base.environment
@@ -110,28 +107,28 @@ def _variants(
             facts |= base.setting | replaced | row | options
             checks.known_options("when", entry.when, {*facts, *environment.parameters})
             facts = {key: environment.default(key) for key in entry.when} | facts
-            if fields.matches({key: fields.scalar(facts[key]) for key in entry.when}, entry.when):
+            if matches({key: scalar(facts[key]) for key in entry.when}, entry.when):
                 label = agent.name if entry.label is None else entry.label
-                yield Pairing(
+                yield Pair(
                     *(entry, label, agent, options, environment),
                     *(base.setting, replaced, base.row_title, row),
                 )
 
 
-def _takes(agent: Maker, key: str) -> bool:
+def _takes(agent: Factory, key: str) -> bool:
     return key in agent.parameters or key in DECLARED
 
 
-def _require_takers(owner: str, options: Options, agents: list[tuple[AgentSpec, Maker]]) -> None:
+def _require_takers(owner: str, options: Options, agents: list[tuple[AgentSpec, Factory]]) -> None:
     names = {name for _, agent in agents for name in agent.parameters} - {"self", "problem", "seed"}
     checks.known_options(owner, options, {*names, *DECLARED, *BUDGET})
 
 
-def _cached(find: Callable[[Any, Path], Maker], folder: Path) -> Callable[[Any], Maker]:
-    """`find`, giving one `Maker` for one name."""
-    found: dict[object, Maker] = {}
+def _cached(find: Callable[[Any, Path], Factory], folder: Path) -> Callable[[Any], Factory]:
+    """`find`, giving one `Factory` for one name."""
+    found: dict[object, Factory] = {}
 
-    def cached(name: Any) -> Maker:
+    def cached(name: Any) -> Factory:
         key = name if isinstance(name, str) else id(name)
         if key not in found:
             found[key] = find(name, folder)

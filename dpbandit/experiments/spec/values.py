@@ -78,8 +78,10 @@ def scalar(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def matches(place: Options, wanted: Options) -> bool:
-    """Whether each wanted key that `place` has holds the wanted value, or one in a list."""
+def matches(params: Options, wanted: Options) -> bool:
+    """Whether each wanted key in `params` holds the wanted value, or one in a list."""
     return all(
-        place[key] in map(scalar, listed(values)) for key, values in wanted.items() if key in place
+        params[key] in map(scalar, listed(values))
+        for key, values in wanted.items()
+        if key in params
     )

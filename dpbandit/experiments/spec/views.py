@@ -6,8 +6,16 @@ from typing import Any
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.experiments.spec import values as fields
-from dpbandit.experiments.spec.values import Options
+from dpbandit.experiments.spec.values import (
+    Options,
+    listed,
+    matches,
+    plain,
+    scalar,
+    table,
+    text,
+    texts,
+)
 
 
 @dataclass(kw_only=True)
@@ -19,12 +27,12 @@ class Selection:
     agents: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.title = fields.text("title", self.title)
-        self.where = fields.plain(fields.table("where", self.where))
-        self.agents = fields.texts("agents", self.agents)
+        self.title = text("title", self.title)
+        self.where = plain(table("where", self.where))
+        self.agents = texts("agents", self.agents)
 
-    def keeps(self, agent: str, place: Options) -> bool:
-        return (not self.agents or agent in self.agents) and fields.matches(place, self.where)
+    def keeps(self, agent: str, params: Options) -> bool:
+        return (not self.agents or agent in self.agents) and matches(params, self.where)
 
     def rows_of(self, item: "Published") -> list[Options]:
         """The published rows to show: they go by their own label, or with their agent."""
@@ -52,14 +60,14 @@ class FigureSpec(Selection):
     def __post_init__(self) -> None:
         super().__post_init__()
         for key in ("name", "y", "x", "along", "xlabel", "ylabel"):
-            fields.text(key, getattr(self, key))
+            text(key, getattr(self, key))
         if not self.name:
             name = (self.y or "regret") + ("" if self.x == "round" else f"_by_{self.x}")
             self.name = re.sub(r"\W", "_", name)
         if not re.fullmatch(r"\w[\w-]{0,99}", self.name):
             raise InputError(f"figure name = {self.name!r} may hold only letters, digits, _ and -")
         if self.facet is not None:
-            self.facet = fields.texts("facet", self.facet)
+            self.facet = texts("facet", self.facet)
         if self.log is not None:
             checks.choice("log", self.log, ("none", "x", "y", "xy"))
         self.fit_from = checks.number("fit_from", self.fit_from)
@@ -85,10 +93,10 @@ class TableSpec(Selection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.values = fields.texts("values", self.values)
-        fields.text("columns", self.columns)
+        self.values = texts("values", self.values)
+        text("columns", self.columns)
         if self.rows is not None:
-            self.rows = fields.texts("rows", self.rows)
+            self.rows = texts("rows", self.rows)
 
     @property
     def mentioned(self) -> list[str]:
@@ -106,9 +114,9 @@ class Published:
 
     def __post_init__(self) -> None:
         for key in ("label", "source", "agent"):
-            fields.text(key, getattr(self, key))
-        rows = [fields.table("rows", row) for row in fields.listed(self.rows)]
-        self.rows = [{key: fields.scalar(value) for key, value in row.items()} for row in rows]
+            text(key, getattr(self, key))
+        rows = [table("rows", row) for row in listed(self.rows)]
+        self.rows = [{key: scalar(value) for key, value in row.items()} for row in rows]
         if not (self.label and self.rows):
             raise InputError("each [[published]] needs a label and rows")
 
@@ -116,5 +124,5 @@ class Published:
 def _named_slopes(slopes: Any) -> dict[str, float]:
     if isinstance(slopes, dict):
         return {str(name): checks.number("slopes", slope) for name, slope in slopes.items()}
-    numbers = [checks.number("slopes", slope) for slope in fields.listed(slopes)]
+    numbers = [checks.number("slopes", slope) for slope in listed(slopes)]
     return {f"{slope:g}": slope for slope in numbers}

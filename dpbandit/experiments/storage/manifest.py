@@ -15,7 +15,7 @@ class Cell:
 
     Attributes:
         agent: Its label.
-        place: Its values of the swept options.
+        params: Its values of the swept options.
         overrides: The environment's options that this agent replaces, in words.
         stream: Cells that share it meet the same rounds under the same seed.
         key: The name under which its runs are stored; empty until tuning has chosen.
@@ -31,7 +31,7 @@ class Cell:
     options: Options
     environment: str
     environment_options: Options
-    place: Options
+    params: Options
     overrides: str = ""
     horizon: int = 0
     epsilon: float = math.inf
@@ -79,14 +79,15 @@ class Manifest:
 
     def model(self, cell: Cell) -> str:
         """A cell's privacy model; at an infinite epsilon, the agent's at its other epsilons."""
-        if cell.privacy != "none" or "epsilon" not in cell.place:
+        if cell.privacy != "none" or "epsilon" not in cell.params:
             return cell.privacy
         models = (other.privacy for other in self.cells if other.agent == cell.agent)
         return next((model for model in models if model != "none"), "none")
 
     def to_json(self) -> Options:
         lists = ("figures", "tables", "published", "cells")
-        return vars(self) | {key: [vars(item) for item in getattr(self, key)] for key in lists}
+        content = vars(self) | {key: [vars(item) for item in getattr(self, key)] for key in lists}
+        return content | {"cells": [_renamed(cell, "params", "place") for cell in content["cells"]]}
 
     @classmethod
     def from_json(cls, content: Options) -> "Manifest":
@@ -97,6 +98,11 @@ class Manifest:
             "cells": Cell,
         }
         values: Options = {field.name: content[field.name] for field in dataclasses.fields(cls)}
+        values["cells"] = [_renamed(cell, "place", "params") for cell in values["cells"]]
         for key, kind in kinds.items():
             values[key] = [kind(**item) for item in values[key]]
         return cls(**values)
+
+
+def _renamed(cell: Options, old: str, new: str) -> Options:
+    return {new if key == old else key: value for key, value in cell.items()}

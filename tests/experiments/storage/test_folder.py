@@ -24,7 +24,7 @@ def played(monkeypatch):
     log, play = set(), episode._Run.play
 
     def logged(self, environments):
-        log.add((self.job.maker.name, self.seed))
+        log.add((self.job.factory.name, self.seed))
         return play(self, environments)
 
     monkeypatch.setattr(episode._Run, "play", logged)

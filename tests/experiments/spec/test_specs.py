@@ -15,7 +15,7 @@ from dpbandit.experiments.spec.schema import read_spec
 
 pytestmark = pytest.mark.usefixtures("project")
 NOISY = "mine.py:Noisy"
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 
 
 def cells(*agents, **keys):
@@ -24,7 +24,7 @@ def cells(*agents, **keys):
 
 def test_lists_make_a_grid_and_shared_options_reach_only_their_takers():
     found = cells(NOISY, "uniform", horizon=[10, 20], every_agent={"epsilon": np.array([1, 2])})
-    assert [(cell.agent, *cell.place.values()) for cell in found] == [
+    assert [(cell.agent, *cell.params.values()) for cell in found] == [
         *(("Noisy", 10, 1), ("Noisy", 10, 2), ("uniform", 10)),
         *(("Noisy", 20, 1), ("Noisy", 20, 2), ("uniform", 20)),
     ]
@@ -38,12 +38,12 @@ def test_rows_replace_the_environments_options_and_fill_in_defaults():
     assert [(cell.agent, cell.epsilon, cell.horizon) for cell in found] == [
         *(("Noisy", 0.3, 30), ("Noisy", 1, 40), ("fixed", np.inf, 40))
     ]
-    assert [(cell.place["dim"], cell.place["arms"]) for cell in found] == [
+    assert [(cell.params["dim"], cell.params["arms"]) for cell in found] == [
         (10, 2),
         (50, 3),
         (50, 3),
     ]
-    assert found[1].place["environment"] == "dpbandit/Logistic-v0"
+    assert found[1].params["environment"] == "dpbandit/Logistic-v0"
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_an_option_that_both_sides_sweep_gets_two_columns():
             super().__init__(problem, seed=seed)
 
     found = cells({"name": Shaky, "noise": [3, 4]}, environment={"noise": [1, 2]})
-    assert found[1].place == {"noise": 1, "agent_noise": 4}
+    assert found[1].params == {"noise": 1, "agent_noise": 4}
 
 
 WRONG = [
@@ -131,7 +131,7 @@ def test_a_wrong_spec_gets_one_line_before_any_work(project, command, text, mess
 
 def test_an_option_that_both_sides_set_alike_gets_one_column():
     rows = [{"id": "dpbandit/Regression-v0", "p": p, "agent": {"p": p}} for p in (1, 2)]
-    assert [cell.place for cell in cells("dp-fw", setting=rows)] == [{"p": 1}, {"p": 2}]
+    assert [cell.params for cell in cells("dp-fw", setting=rows)] == [{"p": 1}, {"p": 2}]
 
 
 def test_paths_are_relative_to_the_spec(project, monkeypatch):

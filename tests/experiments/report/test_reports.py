@@ -12,8 +12,7 @@ import pytest
 
 import dpbandit
 from dpbandit.experiments import bundled
-from dpbandit.experiments.report import plots
-from dpbandit.experiments.report import style as looks
+from dpbandit.experiments.report import plots, style
 from dpbandit.registry import registered_agents
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -85,7 +84,7 @@ def test_agents_on_their_own_scales_share_a_panel_with_uniform_play_for_each(run
 
 def test_every_built_in_agent_keeps_a_colour_of_its_own(run):
     ours = {name for name, point in registered_agents().items() if point.dist.name == "dpbandit"}
-    assert len({looks.BUILT_IN[name][0] for name in ours}) == len(ours)
+    assert len({style.BUILT_IN[name][0] for name in ours}) == len(ours)
     alone = run("fixed").plot().axes[0].lines[0]
     renamed = run("uniform", {"name": "fixed", "label": "x"}).plot().axes[0].lines[1]
     assert alone.get_color() == renamed.get_color()
@@ -184,7 +183,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[2] / "docs/guide/results.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/guide/results.md").read_text("utf-8")
     names = {}
     exec(page.split("```python")[1].split("```")[0], names)
     assert names["by_seed"].shape == (5, 2)
