@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from dpbandit.core.agent import Agent as Agent
     from dpbandit.core.environment import BanditEnv as BanditEnv
     from dpbandit.core.problem import Problem as Problem
-    from dpbandit.experiments.analysis.failures import RunError as RunError
-    from dpbandit.experiments.analysis.loading import load as load
-    from dpbandit.experiments.analysis.results import Results as Results
+    from dpbandit.experiments.results.failures import RunError as RunError
+    from dpbandit.experiments.results.loading import load as load
+    from dpbandit.experiments.results.results import Results as Results
     from dpbandit.experiments.runner import run as run
     from dpbandit.privacy.audit import audit as audit
     from dpbandit.registry import make_agent as make_agent
@@ -34,9 +34,9 @@ _HOMES = {
     "BanditEnv": "core.environment",
     "InputError": "checks",
     "Problem": "core.problem",
-    "Results": "experiments.analysis.results",
-    "RunError": "experiments.analysis.failures",
-    "load": "experiments.analysis.loading",
+    "Results": "experiments.results.results",
+    "RunError": "experiments.results.failures",
+    "load": "experiments.results.loading",
     "audit": "privacy.audit",
     "check_agent": "testing.agent",
     "check_environment": "testing.environment",

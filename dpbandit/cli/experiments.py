@@ -59,7 +59,7 @@ def reproduce(
 @app.command()
 def plot(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Make a folder's figures and tables anew, running nothing."""
-    from dpbandit.experiments.report import files
+    from dpbandit.experiments.results import files
 
     print(files.rewrite(folder))
     print(f"Figures and tables are in {folder}")
@@ -80,7 +80,7 @@ def list_all() -> None:
 
 
 def _execute(specs: dict[str, Path], out: Path, jobs: int | None, scheduler: str | None) -> None:
-    from dpbandit.experiments.analysis.failures import RunError
+    from dpbandit.experiments.results.failures import RunError
     from dpbandit.experiments.runner import Runner
 
     runner, (first, *others) = Runner(jobs, scheduler, progress=True), specs.values()

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.experiments.analysis.failures import RunError
-from dpbandit.experiments.analysis.loading import Study
-from dpbandit.experiments.analysis.results import Results
 from dpbandit.experiments.parallel.dispatch import Dispatcher
 from dpbandit.experiments.parallel.progress import Progress
 from dpbandit.experiments.planning import tuning
 from dpbandit.experiments.planning.plan import Plan
-from dpbandit.experiments.report import files
+from dpbandit.experiments.results import files
+from dpbandit.experiments.results.failures import RunError
+from dpbandit.experiments.results.loading import Study
+from dpbandit.experiments.results.results import Results
 from dpbandit.experiments.simulate import isolation
 from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.schema import SpecSource, read_spec

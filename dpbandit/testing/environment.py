@@ -3,15 +3,16 @@
 import math
 import numbers
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 
-from dpbandit import plugins
 from dpbandit.checks import InputError, shown
 from dpbandit.core.environment import BanditEnv
 from dpbandit.core.problem import problem_of
+from dpbandit.experiments.spec.factories import environment_factory
 from dpbandit.testing.common import ROUNDS, Env, blamed, global_state_kept, unpickled
 
 
@@ -19,7 +20,7 @@ def check_environment(env: Env | str | Callable[..., Env], **options: Any) -> No
     """Play up to 200 rounds, and raise `InputError` at the first broken promise.
 
     Args:
-        env: An environment, a Gymnasium id, "file.py:Class", or a class or function.
+        env: An environment, or anything that a spec takes as an environment's `id`.
         options: What to build it with, unless it is built already.
     """
     with blamed("building the environment"):
@@ -48,20 +49,14 @@ def check_environment(env: Env | str | Callable[..., Env], **options: Any) -> No
 
 
 def _environment(env: Any, options: dict[str, Any]) -> Env:
-    if isinstance(env, str):
-        name = env.rpartition(":")[2]
-        is_class = ":" in env and name.isidentifier()
-        env = plugins.load(env)(**options) if is_class else gym.make(env, **options)
-    elif not isinstance(env, gym.Env):
-        env = env(**options)
     if not isinstance(env, gym.Env):
-        raise InputError(f"{type(env).__name__} is no subclass of gymnasium.Env")
+        env = environment_factory(env, Path.cwd()).environment(options)
     if not (hasattr(env, "observation_space") and hasattr(env, "action_space")):
         raise InputError(
             "it has no observation_space or action_space; "
             "a BanditEnv gets both from super().__init__(problem)"
         )
-    return env
+    return cast(Env, env)
 
 
 def _reset(env: Env, seed: int | None) -> list[Any]:

@@ -65,10 +65,10 @@ class Plan:
         names = [name.removeprefix("info.") for name in self._wanted if name != "estimate"]
         self.manifest = Manifest(
             title=spec.title,
-            description=spec.description,
+            description=spec.description.strip(),
             versions=versions(),
             seeds=spec.seeds,
-            tuning_seeds=spec.tuning_seeds,
+            tuning_seeds=spec.spare_seeds,
             tune_on=spec.tune_on or score,
             score=score,
             measures=list(dict.fromkeys(names + totals)),
@@ -111,7 +111,7 @@ class Plan:
             horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
             del options["horizon"]
             if "horizon" in factory.parameters or (
-                factory.accepted is None and not self.spec.horizon_on_top
+                factory.accepted is None and self.spec.horizon is None
             ):
                 options["horizon"] = horizon
         key = digest([self._common, self._digest(factory, options), horizon])
@@ -148,7 +148,7 @@ class Plan:
         return value
 
     def _require_few_runs(self, cells: list[Cell]) -> None:
-        tuning_runs = len(self.spec.tuning_seeds) * sum(len(cell.candidates) for cell in cells)
+        tuning_runs = self.spec.tuning_seeds * sum(len(cell.candidates) for cell in cells)
         runs = len(cells) * len(self.spec.seeds) + tuning_runs
         if runs > MAX_RUNS:
             raise InputError(f"the sweep has {runs:,} runs; the limit is {MAX_RUNS:,}")

@@ -12,11 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.report import style
 from dpbandit.experiments.report.axes import XAxis, mark_y
 from dpbandit.experiments.report.series import Layout, Panel
 from dpbandit.experiments.report.style import AS_TYPED
+from dpbandit.experiments.report.tables import delta_note
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec
 
@@ -42,7 +43,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
     return content.getvalue()
 
 
-def draw(results: Results, spec: FigureSpec) -> Figure:
+def draw(results: Frames, spec: FigureSpec) -> Figure:
     layout = Layout(results, spec)
     panels = layout.panels or [Panel("no finished runs")]
     lines = [line for panel in panels for line in panel.lines]
@@ -181,11 +182,11 @@ def _legend_columns(lengths: list[int], letters: int) -> int:
     return 1
 
 
-def _caption(results: Results, layout: Layout) -> str:
+def _caption(results: Frames, layout: Layout) -> str:
     manifest = results.manifest
     seeds = len(manifest.seeds)
     parts = [f"Means over {seeds:,} seeds with 95% intervals." if seeds > 1 else "One seed."]
-    parts.append(labels.delta_note(manifest.cells))
+    parts.append(delta_note(manifest.cells))
     if manifest.score == layout.y == "reward":
         parts.append("The environment reports no regret.")
     if any(0 < len(final.get("seed", ())) < seeds for final in results.finals):

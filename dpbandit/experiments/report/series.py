@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.analysis.statistics import Finals, interval
 from dpbandit.experiments.report.facets import agrees, corners, follows, grouped, part_of, varying
 from dpbandit.experiments.spec import labels
@@ -65,7 +66,7 @@ class Layout:
         omitted: Whether there were too many panels or lines to draw them all.
     """
 
-    def __init__(self, results: Results, figure: FigureSpec) -> None:
+    def __init__(self, results: Frames, figure: FigureSpec) -> None:
         manifest = results.manifest
         self._results, self._figure = results, figure
         self.y = figure.y or manifest.score
@@ -182,7 +183,12 @@ class Layout:
         return [p for p in points if not any(isinstance(v, float) and math.isnan(v) for v in p[:2])]
 
 
-def slope_rows(results: Results, figure: FigureSpec) -> Iterator[Options]:
+def slopes(results: Frames) -> pd.DataFrame:
+    figures = [figure for figure in results.manifest.figures if figure.slopes is not None]
+    return pd.DataFrame(row for figure in figures for row in _slope_rows(results, figure))
+
+
+def _slope_rows(results: Frames, figure: FigureSpec) -> Iterator[Options]:
     reference = ", ".join(figure.slopes or ())
     for panel in Layout(results, figure).panels:
         for line in panel.lines:

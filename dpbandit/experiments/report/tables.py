@@ -5,12 +5,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.report.facets import follows, grouped, part_of, varying
+from dpbandit.experiments.report.series import slopes
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import amount, heading, listing
 from dpbandit.experiments.spec.values import BUDGET, Options
 from dpbandit.experiments.spec.views import TableSpec
+from dpbandit.experiments.storage.manifest import Cell
 
 
 @dataclass
@@ -35,7 +37,7 @@ class _Entry:
     texts: dict[str, str]
 
 
-def main(results: Results) -> list[Table]:
+def main(results: Frames) -> list[Table]:
     """The tables that the spec asks for, or else the summary."""
     manifest, found = results.manifest, []
     for spec in manifest.tables or [TableSpec()]:
@@ -43,17 +45,17 @@ def main(results: Results) -> list[Table]:
             found += [_across(results, spec, name) for name in spec.values or [manifest.score]]
         else:
             found.append(_down(results, spec))
-    if len(results.slopes):
-        found.append(_slopes(results))
+    if len(fitted := slopes(results)):
+        found.append(_slopes(fitted.to_dict("records")))
     return found
 
 
-def everything(results: Results) -> list[Table]:
+def everything(results: Frames) -> list[Table]:
     differ = any(pair.interval.mean for pair in results.paired)  # on one arm, no regrets do
     return main(results) + ([_differences(results)] if differ else [])
 
 
-def _down(results: Results, spec: TableSpec) -> Table:
+def _down(results: Frames, spec: TableSpec) -> Table:
     """A row for each agent, in a section for each setting."""
     manifest = results.manifest
     names = spec.values or [manifest.score, "uniform", *manifest.measures[:1], "seconds"]
@@ -68,7 +70,7 @@ def _down(results: Results, spec: TableSpec) -> Table:
     return Table(spec.title or manifest.title, header, 3, sections, _notes(results, spec, names))
 
 
-def _across(results: Results, spec: TableSpec, name: str) -> Table:
+def _across(results: Frames, spec: TableSpec, name: str) -> Table:
     """One quantity, with a column for each value of a swept option."""
     entries = _entries(results, spec, [name])
     values = list(
@@ -101,7 +103,7 @@ def _across(results: Results, spec: TableSpec, name: str) -> Table:
 
 
 def _sorted_out(
-    results: Results, spec: TableSpec, entries: list[_Entry]
+    results: Frames, spec: TableSpec, entries: list[_Entry]
 ) -> list[tuple[str, str, _Entry]]:
     """Each entry's section and its label there, which holds any other option that it varies."""
     manifest, all_params = results.manifest, [entry.params for entry in entries]
@@ -128,7 +130,7 @@ def _sorted_out(
     return found
 
 
-def _entries(results: Results, spec: TableSpec, names: list[str]) -> list[_Entry]:
+def _entries(results: Frames, spec: TableSpec, names: list[str]) -> list[_Entry]:
     manifest, entries = results.manifest, []
     for cell, row in zip(manifest.cells, results.summary.to_dict("records"), strict=True):
         if spec.keeps(cell.agent, cell.params):
@@ -170,12 +172,12 @@ def _with_margin(mean: float, high: float) -> str:
     return f"{amount(mean, like)} ± {amount(high - mean, like)}"
 
 
-def _notes(results: Results, spec: TableSpec, names: list[str]) -> list[str]:
+def _notes(results: Frames, spec: TableSpec, names: list[str]) -> list[str]:
     manifest = results.manifest
     cells = [cell for cell in manifest.cells if spec.keeps(cell.agent, cell.params)]
     seeds = len(manifest.seeds)
     notes = [f"Means over {seeds:,} seeds ± a 95% interval." if seeds > 1 else "One seed."]
-    notes += filter(None, [labels.delta_note(cells)])
+    notes += filter(None, [delta_note(cells)])
     if manifest.score == "reward":
         notes.append("The environment reports no regret, so this shows reward: higher is better.")
     if tuned := list(dict.fromkeys(cell.agent for cell in cells if cell.tuned)):
@@ -190,7 +192,7 @@ def _notes(results: Results, spec: TableSpec, names: list[str]) -> list[str]:
     return notes
 
 
-def _differences(results: Results) -> Table:
+def _differences(results: Frames) -> Table:
     manifest, sections = results.manifest, defaultdict(list)
     for pair in results.paired:
         cell, versus = manifest.cells[pair.cell], manifest.cells[pair.versus]
@@ -201,12 +203,22 @@ def _differences(results: Results) -> Table:
     return Table("Paired differences", ["agent", "versus", "difference"], 2, sections, [note])
 
 
-def _slopes(results: Results) -> Table:
+def _slopes(rows: list[Any]) -> Table:
     sections = defaultdict(list)
-    rows = results.slopes.to_dict("records")
     several = len({row["figure"] for row in rows}) > 1
     for row in rows:
         section = ": ".join(filter(None, (row["figure"] if several else "", row["panel"])))
         sections[section].append([row["line"], row["reference"], f"{row['slope']:.2f}"])
     note = "Least squares on the logarithms of the means."
     return Table("Log-log slopes", ["agent", "reference", "fitted"], 2, sections, [note])
+
+
+def delta_note(cells: list[Cell]) -> str:
+    """The delta of the private agents among these, as a sentence, or nothing."""
+    private = [cell for cell in cells if cell.privacy != "none" and cell.delta >= 0]
+    deltas = sorted({cell.delta for cell in private})
+    if not deltas:
+        return ""
+    if len(deltas) > 1 and all(cell.delta == 1 / cell.horizon for cell in private):
+        return "δ = 1/T."
+    return f"δ = {' to '.join(dict.fromkeys(map(labels.value, (deltas[0], deltas[-1]))))}."

@@ -15,9 +15,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from dpbandit import checks, plugins, registry
 from dpbandit.checks import InputError
-from dpbandit.experiments.spec.values import NOT_TAKEN, Options, is_list, listed, names_of
-
-_SEQUENCE = re.compile(r"Sequence|Iterable|Collection|list|tuple|ndarray|NDArray|ArrayLike")
+from dpbandit.experiments.spec.values import NOT_TAKEN, Options
 
 
 @dataclass(eq=False)
@@ -81,28 +79,6 @@ class Factory:
         default = self.parameters[key].default
         return "default" if default is None or default is inspect.Parameter.empty else default
 
-    def choices(self, key: str, value: Any) -> list[Any]:
-        """The values that an option sweeps over: a list's items, unless it is plainly a vector."""
-        values = listed(value)
-        if is_list(value) and self._is_vector(key, values):
-            return [values]
-        if not values:
-            raise InputError(f"{key} = [] sweeps over nothing; write [[]] for an empty list")
-        return values
-
-    def _is_vector(self, key: str, values: list[Any]) -> bool:
-        if key not in self.parameters or any(map(is_list, values)):
-            return False
-        parameter = self.parameters[key]
-        hint = str(parameter.annotation)
-        if not _SEQUENCE.search(hint):
-            return is_list(parameter.default)
-        outside = re.sub(r"\[.*\]", "", hint)
-        if any(isinstance(value, str) for value in values):
-            return "[str" in hint or "str" not in outside
-        whole = all(isinstance(value, int) for value in values)
-        return not values or not re.search(r"\b(float|int)\b" if whole else r"\bfloat\b", outside)
-
     def environment(self, options: Options) -> gym.Env[Any, Any]:
         if self.accepted is not None:
             checks.known_options(f"environment {self.name!r}", options, {*self.accepted, "id"})
@@ -114,7 +90,7 @@ class Factory:
         return env
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in names_of(self)}
+        return {key: getattr(self, key) for key in self.__dataclass_fields__}
 
 
 def agent_factory(name: Any, folder: Path) -> Factory:

@@ -5,7 +5,6 @@ import textwrap
 from typing import Any
 
 from dpbandit.experiments.spec.values import NOT_TAKEN, Options, scalar
-from dpbandit.experiments.storage.manifest import Cell
 
 _SYMBOLS = {"epsilon": "ε", "delta": "δ"}
 
@@ -75,14 +74,3 @@ def budget(privacy: str, epsilon: float | None, delta: float | None) -> str:
 def heading(name: str) -> str:
     """A recorded quantity or an option, as an axis or a column calls it."""
     return _SYMBOLS.get(name, name.replace("_", " "))
-
-
-def delta_note(cells: list[Cell]) -> str:
-    """The delta of the private agents among these, as a sentence, or nothing."""
-    private = [cell for cell in cells if cell.privacy != "none" and cell.delta >= 0]
-    deltas = sorted({cell.delta for cell in private})
-    if not deltas:
-        return ""
-    if len(deltas) > 1 and all(cell.delta == 1 / cell.horizon for cell in private):
-        return "δ = 1/T."
-    return f"δ = {' to '.join(dict.fromkeys(map(value, (deltas[0], deltas[-1]))))}."

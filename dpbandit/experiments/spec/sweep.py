@@ -11,7 +11,8 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.problem import DECLARED
 from dpbandit.experiments.spec.factories import Factory, agent_factory, environment_factory
-from dpbandit.experiments.spec.schema import AGENT_KEYS, AgentSpec, Spec
+from dpbandit.experiments.spec.lists import choices
+from dpbandit.experiments.spec.schema import AgentSpec, Spec
 from dpbandit.experiments.spec.values import BUDGET, Options, listed, matches, scalar, table, text
 
 MAX_CELLS = 100_000
@@ -50,7 +51,7 @@ def pairs(spec: Spec) -> list[Pair]:
     _require_takers("[every_agent]", spec.every_agent, agents)
     for entry, agent in agents:
         if agent.accepted is not None:
-            known = {*agent.accepted, *DECLARED, *AGENT_KEYS} - {"problem"}
+            known = {*agent.accepted, *DECLARED, *AgentSpec.model_fields} - {"problem"}
             tuned = entry.tune if isinstance(entry.tune, dict) else {}
             checks.known_options(f"agent {agent.name!r}", entry.options | tuned, known)
     found: list[Pair] = []
@@ -77,7 +78,7 @@ def pairs(spec: Spec) -> list[Pair]:
 
 def grid(factory: Factory, options: Options) -> list[Options]:
     """Every combination of the options' values."""
-    axes = [factory.choices(key, value) for key, value in options.items()]
+    axes = [choices(factory, key, value) for key, value in options.items()]
     require_few(math.prod(map(len, axes)))
     return [dict(zip(options, values, strict=True)) for values in itertools.product(*axes)]
 

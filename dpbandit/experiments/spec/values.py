@@ -1,8 +1,7 @@
 """Checks on the shape of a spec's tables and values."""
 
-import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -16,29 +15,16 @@ NOT_TAKEN = "n/a"  # the value of a swept option in an environment that lacks it
 BUDGET = ("epsilon", "delta")
 
 
-def table(key: str, value: object, known: Iterable[str] | None = None) -> Options:
-    """A copy of a table. If `known` is given, it may hold no other keys."""
+def table(key: str, value: object) -> Options:
     if not isinstance(value, Mapping):
         raise InputError(f"{key} = {checks.shown(value)} must be a table of keys and values")
-    options = {str(name): item for name, item in value.items()}
-    if known is not None:
-        checks.known_options(key, options, known)
-    return options
-
-
-def names_of(kind: Any) -> list[str]:
-    """The keys of a table that a dataclass describes."""
-    return [field.name for field in dataclasses.fields(kind)]
+    return {str(name): item for name, item in value.items()}
 
 
 def text(key: str, value: object) -> str:
     if not isinstance(value, str):
         raise InputError(f"{key} = {checks.shown(value)} must be text in quotes")
     return value
-
-
-def texts(key: str, value: object) -> list[str]:
-    return [text(key, item) for item in listed(value)]
 
 
 def is_list(value: object) -> bool:

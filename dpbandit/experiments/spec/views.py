@@ -1,35 +1,31 @@
 """What a spec asks to be shown: figures, tables and published values."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.experiments.spec.values import (
-    Options,
-    listed,
-    matches,
-    plain,
-    scalar,
-    table,
-    text,
-    texts,
-)
+from dpbandit.experiments.spec.fields import Number, Section, Text, Texts, checked, each
+from dpbandit.experiments.spec.values import Options, listed, matches, plain, scalar, table
 
 
-@dataclass(kw_only=True)
-class Selection:
+def _named_slopes(key: str, slopes: Any) -> dict[str, float]:
+    if isinstance(slopes, dict):
+        return {str(name): checks.number(key, slope) for name, slope in slopes.items()}
+    numbers = [checks.number(key, slope) for slope in listed(slopes)]
+    return {f"{slope:g}": slope for slope in numbers}
+
+
+def _row(row: object) -> Options:
+    return {key: scalar(value) for key, value in table("rows", row).items()}
+
+
+class Selection(Section):
     """The part of the results that a figure or a table shows."""
 
-    title: str = ""
-    where: Options = field(default_factory=dict)
-    agents: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.title = text("title", self.title)
-        self.where = plain(table("where", self.where))
-        self.agents = texts("agents", self.agents)
+    title: Text = ""
+    where: Annotated[Options, checked(lambda key, value: plain(table(key, value)))] = {}
+    agents: Texts = []
 
     def keeps(self, agent: str, params: Options) -> bool:
         return (not self.agents or agent in self.agents) and matches(params, self.where)
@@ -41,40 +37,29 @@ class Selection:
         ]
 
 
-@dataclass(kw_only=True)
 class FigureSpec(Selection):
     """One `[[figure]]`. An empty `y` is regret, or reward where no regret is reported."""
 
-    name: str = ""
-    y: str = ""
-    x: str = "round"
-    along: str = ""
-    facet: list[str] | None = None
-    log: str | None = None
-    xlabel: str = ""
-    ylabel: str = ""
-    slopes: dict[str, float] | None = None
-    fit_from: float = 0.0
-    xmin: float | None = None
+    heading: ClassVar = "[[figure]]"
+    name: Text = ""
+    y: Text = ""
+    x: Text = "round"
+    along: Text = ""
+    facet: Texts | None = None
+    log: Annotated[str, checked(checks.choice, choices=("none", "x", "y", "xy"))] | None = None
+    xlabel: Text = ""
+    ylabel: Text = ""
+    slopes: Annotated[dict[str, float], checked(_named_slopes)] | None = None
+    fit_from: Number = 0.0
+    xmin: Number | None = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for key in ("name", "y", "x", "along", "xlabel", "ylabel"):
-            text(key, getattr(self, key))
+    def model_post_init(self, _: object) -> None:
         if not self.name:
             name = (self.y or "regret") + ("" if self.x == "round" else f"_by_{self.x}")
             self.name = re.sub(r"\W", "_", name)
         if not re.fullmatch(r"\w[\w-]{0,99}", self.name):
             raise InputError(f"figure name = {self.name!r} may hold only letters, digits, _ and -")
-        if self.facet is not None:
-            self.facet = texts("facet", self.facet)
-        if self.log is not None:
-            checks.choice("log", self.log, ("none", "x", "y", "xy"))
-        self.fit_from = checks.number("fit_from", self.fit_from)
-        if self.xmin is not None:
-            self.xmin = checks.number("xmin", self.xmin)
         if self.slopes is not None:
-            self.slopes = _named_slopes(self.slopes)
             self.log = self.log or "xy"
 
     @property
@@ -83,46 +68,28 @@ class FigureSpec(Selection):
         return [self.x, self.along, *(self.facet or ()), *self.where]
 
 
-@dataclass(kw_only=True)
 class TableSpec(Selection):
     """One `[[table]]`. With `columns`, a swept option's values run across the page."""
 
-    values: list[str] = field(default_factory=list)
-    columns: str = ""
-    rows: list[str] | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.values = texts("values", self.values)
-        text("columns", self.columns)
-        if self.rows is not None:
-            self.rows = texts("rows", self.rows)
+    heading: ClassVar = "[[table]]"
+    values: Texts = []
+    columns: Text = ""
+    rows: Texts | None = None
 
     @property
     def mentioned(self) -> list[str]:
         return [self.columns, *(self.rows or ()), *self.where]
 
 
-@dataclass(kw_only=True)
-class Published:
+class Published(Section):
     """One `[[published]]`: values from elsewhere. Each row holds swept options and measures."""
 
-    label: str = ""
-    source: str = ""
-    agent: str = ""
-    rows: list[Options] = field(default_factory=list)
+    heading: ClassVar = "[[published]]"
+    label: Text = ""
+    source: Text = ""
+    agent: Text = ""
+    rows: Annotated[list[Options], each(_row)] = []
 
-    def __post_init__(self) -> None:
-        for key in ("label", "source", "agent"):
-            text(key, getattr(self, key))
-        rows = [table("rows", row) for row in listed(self.rows)]
-        self.rows = [{key: scalar(value) for key, value in row.items()} for row in rows]
+    def model_post_init(self, _: object) -> None:
         if not (self.label and self.rows):
             raise InputError("each [[published]] needs a label and rows")
-
-
-def _named_slopes(slopes: Any) -> dict[str, float]:
-    if isinstance(slopes, dict):
-        return {str(name): checks.number("slopes", slope) for name, slope in slopes.items()}
-    numbers = [checks.number("slopes", slope) for slope in listed(slopes)]
-    return {f"{slope:g}": slope for slope in numbers}

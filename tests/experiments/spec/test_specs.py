@@ -60,6 +60,39 @@ def test_a_flat_list_sweeps_unless_it_is_plainly_a_vector(key, value, expected):
     assert [cell.environment_options[key] for cell in found] == expected
 
 
+@pytest.mark.parametrize("quoted", [False, True])
+@pytest.mark.parametrize(
+    ("annotation", "value", "sweeps"),
+    [
+        ("int | Sequence[float] | None", [21, 49], False),
+        ("int | Sequence[int]", [21, 49], True),
+        ("Optional[Union[float, Sequence[float]]]", [21, 49], True),
+        ("Annotated[list[float], 'a float for each arm']", [0.1, 0.2], False),
+        ("npt.ArrayLike", [1, 2], False),
+        ("npt.NDArray[np.float64] | None", [1, 2], False),
+        ("str | Sequence[str]", ["a", "b"], False),
+        ("Literal['list', 'tuple']", ["list", "tuple"], True),
+        ("Callable[[list[float]], float] | str", ["a", "b"], True),
+    ],
+)
+def test_an_options_type_decides_whether_a_list_sweeps(annotation, quoted, value, sweeps):
+    hint = repr(annotation) if quoted else annotation
+    Path("typed.py").write_text(
+        "from typing import *\nimport mine, numpy as np, numpy.typing as npt\n"
+        "class Typed(mine.Careless):\n"
+        f"    def __init__(self, problem, *, seed, x: {hint}): pass\n"
+    )
+    found = cells({"name": "typed.py:Typed", "x": value})
+    assert [cell.options["x"] for cell in found] == (value if sweeps else [value])
+
+
+def test_two_whole_numbers_as_bins_are_cut_points():
+    Path("ages.csv").write_text("x,age\n" + "".join(f"{n % 7},{n}\n" for n in range(90)))
+    table = {"id": "dpbandit/Table-v0", "path": "ages.csv", "label": "age", "bins": [21, 49]}
+    (cell,) = cells("uniform", environment=table)
+    assert cell.environment_options["bins"] == [21, 49]
+
+
 def test_an_option_that_both_sides_sweep_gets_two_columns():
     class Shaky(plugins.load("mine.py:Careless")):
         def __init__(self, problem, *, seed, noise):
@@ -94,6 +127,12 @@ WRONG = [
         for line, message in [
             ("seeds = 0", "seeds = 0.*nearest valid value is 1"),
             ("seeds = [1, 1]", "twice"),
+            ("title = 5", "title = 5 must be text in quotes"),
+            ("horizon = 5\nenvironment.horizon = 5", "horizon is given twice"),
+            ("figure = 5", r"\[\[figure]] = 5 must be a table"),
+            ('figure = {lg = "x"}', r"\[\[figure]] has no option lg = 'x'; the nearest is 'log'"),
+            ('figure = {xmin = "a"}', "xmin = 'a' must be a number"),
+            ('published = {label = "a"}', "needs a label and rows"),
             ("horizon = -5", "horizon = -5.*nearest valid value is 1"),
             ("horizon = 1e12", "nearest valid value is 10,000,000,000"),
             ('environment.id = "dpbandit/Liner-v0"', "nearest is 'dpbandit/Linear-v0'"),
@@ -154,6 +193,7 @@ def test_entry_points_name_agents_and_environments(project, monkeypatch, run):
     for name in ("registered_agents", "registered_environments"):
         monkeypatch.setattr(registry, name, getattr(registry, name).__wrapped__)
     assert run("greedy", environment="signs").summary["reward_mean"].item() > 190
+    dpbandit.check_environment("signs")
 
 
 @pytest.mark.parametrize(

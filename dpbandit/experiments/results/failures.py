@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from dpbandit.experiments.analysis.loading import Study
-from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.results.loading import Study
+from dpbandit.experiments.results.results import Results
 
 _MOST_FAILURES_SHOWN = 10
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from dpbandit.experiments.analysis.loading import Study, load
-from dpbandit.experiments.analysis.results import Results
 from dpbandit.experiments.report import formats
+from dpbandit.experiments.results.loading import Study, load
+from dpbandit.experiments.results.results import Results
 from dpbandit.experiments.storage.folder import locked, read_index, write_whole
 from dpbandit.experiments.storage.manifest import Manifest
 

@@ -1,25 +1,19 @@
-"""Results as pandas frames, figures and tables."""
+"""Stored runs as pandas frames."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dpbandit import checks
 from dpbandit.experiments.analysis import statistics
-from dpbandit.experiments.planning import validate
-from dpbandit.experiments.spec.values import Options, names_of, scalar
-from dpbandit.experiments.spec.views import FigureSpec
+from dpbandit.experiments.spec.values import Options, scalar
 from dpbandit.experiments.storage.manifest import Cell, Manifest
 from dpbandit.experiments.storage.runs import Runs
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-class Results:
-    """The results of one spec. Frames are read from the folder on first use."""
+class Frames:
+    """The data frames of `Results`, read from the folder on first use."""
 
     def __init__(self, manifest: Manifest, store: Runs) -> None:
         self.manifest = manifest
@@ -123,44 +117,8 @@ class Results:
         )
 
     @functools.cached_property
-    def slopes(self) -> pd.DataFrame:
-        """The log-log slopes of the lines in figures that ask for them."""
-        from dpbandit.experiments.report.series import slope_rows
-
-        figures = [figure for figure in self.manifest.figures if figure.slopes is not None]
-        return pd.DataFrame(row for figure in figures for row in slope_rows(self, figure))
-
-    @functools.cached_property
     def failures(self) -> pd.DataFrame:
         return pd.DataFrame(self.manifest.failures, columns=["agent", "seed", "round", "error"])
-
-    def plot(self, name: str | None = None, **options: Any) -> "Figure":
-        """A Matplotlib figure: one of the spec's by `name`, or one given by `[[figure]]` keys."""
-        from dpbandit.experiments.report.plots import draw
-
-        checks.known_options("plot", options, names_of(FigureSpec))
-        declared = {figure.name: vars(figure) for figure in self.manifest.figures}
-        if name is not None or not options:
-            options = declared[checks.choice("name", name or "regret", declared)] | options
-        figure = FigureSpec(**options)
-        validate.check_figure(self.manifest, figure)
-        return draw(self, figure)
-
-    def to_markdown(self) -> str:
-        from dpbandit.experiments.report import formats, tables
-
-        return formats.markdown(tables.everything(self))
-
-    def to_latex(self) -> str:
-        """Tables for LaTeX's `booktabs` package."""
-        from dpbandit.experiments.report import formats, tables
-
-        return formats.latex(tables.everything(self))
-
-    def __repr__(self) -> str:
-        from dpbandit.experiments.report import formats, tables
-
-        return formats.text(tables.main(self))
 
     def _tidy(self, tables: list[Options]) -> pd.DataFrame:
         counts = [len(table.get("seed", ())) for table in tables]

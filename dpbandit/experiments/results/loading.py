@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from dpbandit import checks
-from dpbandit.experiments.analysis.results import Results
+from dpbandit.experiments.results.results import Results
 from dpbandit.experiments.storage.folder import read_index
 from dpbandit.experiments.storage.manifest import Manifest
 from dpbandit.experiments.storage.runs import Runs
