@@ -1,15 +1,19 @@
 """Checks on what users pass in. Each error names the key, the value and the nearest valid one."""
 
+import contextlib
 import difflib
 import inspect
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import cast
 
 import numpy as np
 
 from dpbandit.numerics.arrays import Floats
+
+_REQUIRED: ContextVar[list[float]] = ContextVar("required")
 
 
 class InputError(ValueError):
@@ -143,10 +147,21 @@ def known_options(owner: str, options: dict[str, object], names: Iterable[str]) 
             raise InputError(f"{owner} has no option {key} = {shown(value)}; {nearest(key, valid)}")
 
 
+@contextlib.contextmanager
+def memory_required() -> Iterator[list[float]]:
+    """Collects the sizes that are passed to `require_memory` meanwhile."""
+    token = _REQUIRED.set([])
+    try:
+        yield _REQUIRED.get()
+    finally:
+        _REQUIRED.reset(token)
+
+
 def require_memory(owner: str, size: float) -> None:
     """Refuse, before allocating, a state of `size` bytes that would not fit in half the memory."""
     import psutil
 
+    _REQUIRED.get([]).append(size)
     limit = psutil.virtual_memory().total / 2
     if size > limit:
         raise TooLargeError(

@@ -1,6 +1,7 @@
 """Playing the runs that a folder lacks, and storing each piece as it finishes."""
 
 import concurrent.futures
+import itertools
 from collections.abc import Sequence
 
 from dpbandit.checks import InputError
@@ -27,13 +28,13 @@ class Dispatcher:
         self._workers: Workers | None = None
         self.failures: list[Failure] = []
 
-    def missing(self, keys: Sequence[str], seeds: Sequence[int]) -> list[Piece]:
+    def missing(self, keys: Sequence[str], seeds: Sequence[int]) -> dict[Job, list[int]]:
         stored = {key: self._runs.seeds(key) for key in keys if key}
         lacking = {key: [s for s in seeds if s not in done] for key, done in stored.items()}
         self._progress.reused += sum(len(seeds) - len(rest) for rest in lacking.values())
-        return [(self._plan.jobs[key], rest) for key, rest in lacking.items() if rest]
+        return {self._plan.jobs[key]: rest for key, rest in lacking.items() if rest}
 
-    def play(self, missing: list[Piece], activity: str) -> None:
+    def play(self, missing: dict[Job, list[int]], activity: str) -> None:
         backlog = Backlog(missing)
         environments = self._plan.preflight.environments
         with self._progress.bar(activity, backlog.runs):
@@ -42,8 +43,8 @@ class Dispatcher:
                 if self._workers:
                     self._share_out(backlog, self._workers)
                 else:
-                    job, seeds = backlog.take()
-                    self._keep(backlog, job, play_seeds(job, seeds, environments))
+                    piece = backlog.take()
+                    self._keep(backlog, piece, play_seeds(*piece, environments))
 
     def close(self) -> None:
         if self._workers:
@@ -77,39 +78,42 @@ class Dispatcher:
     def _share_out(self, backlog: Backlog, workers: Workers) -> None:
         running: dict[concurrent.futures.Future[Outcome], Piece] = {}
         suspects: list[Piece] = []
+        backlog.spread(workers.size)
         while backlog.runs or running:
             room = 2 * max(workers.size, 1) - len(running)
             for _ in range(room):
                 if backlog.runs and not suspects:
-                    job, seeds = backlog.take()
-                    running[workers.submit(job.key, seeds)] = job, seeds
+                    piece = backlog.take()
+                    running[workers.submit(piece)] = piece
             done, _ = concurrent.futures.wait(running, 1, concurrent.futures.FIRST_COMPLETED)
             for future in done:
-                job, seeds = running.pop(future)
+                piece = running.pop(future)
                 try:
-                    self._keep(backlog, job, future.result())
+                    self._keep(backlog, piece, future.result())
                 except workers.deaths:
-                    suspects.append((job, seeds))
+                    suspects.append(piece)
                 except concurrent.futures.CancelledError:
                     raise ConnectionError("the scheduler is gone; finished runs are kept") from None
             while suspects and not running:
-                self._retry_alone(backlog, workers, *suspects.pop())
+                self._retry_alone(backlog, workers, suspects.pop())
 
-    def _retry_alone(self, backlog: Backlog, workers: Workers, job: Job, seeds: list[int]) -> None:
+    def _retry_alone(self, backlog: Backlog, workers: Workers, piece: Piece) -> None:
         """A dead worker takes others' work down too. Only a run that kills one alone has failed."""
-        for seed in seeds:
+        for job, seed in itertools.product(*piece):
+            alone = Piece((job,), [seed])
             try:
-                outcome = workers.submit(job.key, [seed]).result()
+                outcome = workers.submit(alone).result()
             except workers.deaths:
                 reason = "its worker process died, perhaps for lack of memory"
                 outcome = Outcome({}, [Failure(job.key, job.label, seed, None, reason)])
-            self._keep(backlog, job, outcome)
+            self._keep(backlog, alone, outcome)
 
-    def _keep(self, backlog: Backlog, job: Job, outcome: Outcome) -> None:
+    def _keep(self, backlog: Backlog, piece: Piece, outcome: Outcome) -> None:
         if self._scheduler is None:  # a cluster works from copies
             self._plan.fingerprints.require_unchanged()
-        if outcome.finished:
-            self._runs.add(job.key, outcome.finished)
-        backlog.learn(job, outcome)
+        for key, finished in outcome.finished.items():
+            self._runs.add(key, finished)
+        if not outcome.failures:
+            backlog.learn(piece.jobs, outcome.seconds)
         self.failures += outcome.failures
-        self._progress.advance(len(outcome.finished) + len(outcome.failures))
+        self._progress.advance(len(piece.jobs) * len(piece.seeds))

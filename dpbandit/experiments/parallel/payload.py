@@ -86,10 +86,10 @@ class _Unpacked:
         self._jobs: dict[str, Job] = {}
         self._environments = Environments()
 
-    def play(self, key: str, seeds: Sequence[int]) -> Outcome:
+    def play(self, keys: list[str], seeds: Sequence[int]) -> Outcome:
         with contextlib.chdir(self.working_folder):
             self._jobs = self._jobs or self._unpickled()
-            return play_seeds(self._jobs[key], seeds, self._environments)
+            return play_seeds([self._jobs[key] for key in keys], seeds, self._environments)
 
     def _unpickled(self) -> dict[str, Job]:
         here = self._here
@@ -123,13 +123,13 @@ _turn = threading.RLock()  # runs change the working folder and the global gener
 _held: list[_Unpacked] = []
 
 
-def work(payload: Payload, key: str, seeds: Sequence[int]) -> Outcome:
+def work(payload: Payload, keys: list[str], seeds: Sequence[int]) -> Outcome:
     """A worker's task. A payload is unpacked once."""
     with _turn:
         if not _held or _held[0].token != payload.token:
             release()
             _held.append(_Unpacked(payload))
-        return _held[0].play(key, seeds)
+        return _held[0].play(keys, seeds)
 
 
 def release() -> None:

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 from dpbandit.checks import InputError
 from dpbandit.experiments.parallel import payload
+from dpbandit.experiments.parallel.backlog import Piece
 from dpbandit.experiments.parallel.payload import Payload
 from dpbandit.experiments.simulate.episode import Outcome
 
@@ -29,7 +30,7 @@ class Workers(Protocol):
     @property
     def size(self) -> int: ...
 
-    def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]: ...
+    def submit(self, piece: Piece) -> Future[Outcome]: ...
 
     def close(self) -> None: ...
 
@@ -50,13 +51,13 @@ class LocalWorkers:
             self.size, initializer=_start, initargs=(self._load, os.getpid()), env=_ONE_THREAD
         )
 
-    def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
+    def submit(self, piece: Piece) -> Future[Outcome]:
         try:
-            future: Future[Outcome] = self._pool.submit(_work, key, seeds)
+            future: Future[Outcome] = self._pool.submit(_work, *_named(piece))
         except BrokenExecutor:
             self.close()
             self._pool = self._started()
-            future = self._pool.submit(_work, key, seeds)
+            future = self._pool.submit(_work, *_named(piece))
         return future
 
     def close(self) -> None:
@@ -69,8 +70,12 @@ def _start(load: Payload, parent: int) -> None:
     _received.append(load)
 
 
-def _work(key: str, seeds: Sequence[int]) -> Outcome:
-    return payload.work(_received[0], key, seeds)
+def _named(piece: Piece) -> tuple[list[str], list[int]]:
+    return [job.key for job in piece.jobs], piece.seeds
+
+
+def _work(keys: list[str], seeds: Sequence[int]) -> Outcome:
+    return payload.work(_received[0], keys, seeds)
 
 
 def _end_with(parent: int) -> None:
@@ -108,8 +113,8 @@ class ClusterWorkers:
             self._asked, self._size = time.monotonic(), sum(self._client.nthreads().values())
         return self._size
 
-    def submit(self, key: str, seeds: Sequence[int]) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(payload.work, self._load, key, seeds)
+    def submit(self, piece: Piece) -> Future[Outcome]:
+        future: Future[Outcome] = self._executor.submit(payload.work, self._load, *_named(piece))
         return future
 
     def close(self) -> None:

@@ -15,12 +15,13 @@ from dpbandit.core.environment import BanditEnv
 from dpbandit.core.problem import Problem, problem_of
 from dpbandit.experiments.simulate.episode import Environments
 from dpbandit.experiments.simulate.job import Job, Stream
-from dpbandit.experiments.simulate.loops import draws_blocks, plays_blocks
+from dpbandit.experiments.simulate.loops import plays_blocks, reads_blocks
 from dpbandit.experiments.simulate.recorder import measured
 from dpbandit.experiments.spec.values import Options
 
 _REPORTS = ("regret", "uniform_regret")
 _FEATURE_SECONDS, _COMPILED_ROUND_SECONDS, _PYTHON_ROUND_SECONDS = 3e-9, 3e-7, 1e-5
+_BYTES_PER_PARAMETER = 64  # for the state that an agent does not declare
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Preflight:
         drawing = _FEATURE_SECONDS * problem.rows * problem.dim
         job.cost = problem.horizon * (_PYTHON_ROUND_SECONDS + drawing)
         try:
-            with _blamed(job.label, (TypeError, ValueError)):
+            with _blamed(job.label, (TypeError, ValueError)), checks.memory_required() as sizes:
                 agent = _built(job, env, self.seed)
                 if job.measures:
                     self.offered |= set(measured(env, agent))
@@ -67,8 +68,11 @@ class Preflight:
             return error
         except Exception:  # not a matter of options: its runs will fail, and be reported
             return {}
-        if plays_blocks(agent) and draws_blocks(env):
+        if plays_blocks(agent) and reads_blocks(job, env):
             job.cost = problem.horizon * (_COMPILED_ROUND_SECONDS + drawing)
+            job.memory = sum(sizes) + _BYTES_PER_PARAMETER * problem.models * problem.dim
+            # A plug-in may use the global generators, change a block, or draw in `measures`.
+            job.shares = job.built_in if job.measures else job.factory.built_in
         return facts
 
 

@@ -1,28 +1,31 @@
-"""Playing one run from start to finish."""
+"""Playing one seed of a stream from start to finish, for one agent or several side by side."""
 
 import contextlib
 import dataclasses
-import sys
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
-
-from numba.core import event
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from dpbandit import plugins
+from dpbandit.core.environment import Block
 from dpbandit.experiments.simulate import isolation
 from dpbandit.experiments.simulate.job import Failure, Job, Stream
-from dpbandit.experiments.simulate.loops import BlockLoop, StepLoop, draws_blocks
+from dpbandit.experiments.simulate.loops import BlockLoop, StepLoop, draws_blocks, reads_blocks
 from dpbandit.experiments.simulate.recorder import Curves, Recorder, measured
+from dpbandit.experiments.simulate.stopwatch import stopwatch
 
-_IMPORT_SECONDS = 1e-3  # about what one module takes to load
 
+@dataclasses.dataclass
+class Outcome:
+    """What came of some seeds of some jobs.
 
-class Outcome(NamedTuple):
-    """What came of some of a job's seeds."""
+    Attributes:
+        finished: The curves, by job's key and seed.
+        seconds: What the last seed took, for all the jobs together.
+    """
 
-    finished: dict[int, Curves]
-    failures: list[Failure]
+    finished: dict[str, dict[int, Curves]] = dataclasses.field(default_factory=dict)
+    failures: list[Failure] = dataclasses.field(default_factory=list)
+    seconds: float = 0.0
 
 
 class Environments:
@@ -44,88 +47,106 @@ class Environments:
         yield self._kept[stream.key]
 
 
-def play_seeds(job: Job, seeds: Sequence[int], environments: Environments) -> Outcome:
-    outcome = Outcome({}, [])
+def play_seeds(jobs: Sequence[Job], seeds: Sequence[int], environments: Environments) -> Outcome:
+    """Play one job, or several of one stream that can all share it."""
+    outcome = Outcome()
     with isolation.kept_random_state(), isolation.one_thread():
         for seed in seeds:
-            run = _Run(job, seed)
-            try:
-                curves = run.play(environments)
-                if job.built_in and run.imports * _IMPORT_SECONDS > curves["seconds"][-1] / 10:
-                    curves = run.play(environments)  # imports on first use swelled its time
-                outcome.finished[seed] = curves
-            except (Exception, SystemExit) as error:
-                if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba passes it on
-                    raise error.__cause__ from None
-                reached = min(run.loop.rounds + 1, job.horizon) if run.loop else 0
-                failure = Failure(job.key, job.label, seed, reached, plugins.explained(error))
-                outcome.failures.append(failure)
+            episode = _Episode(jobs, seed, environments)
+            if episode.watch.swollen and jobs[0].built_in:
+                episode = _Episode(jobs, seed, environments)
+            for key, curves in episode.finished.items():
+                outcome.finished.setdefault(key, {})[seed] = curves
+            outcome.failures += episode.failures
+            outcome.seconds = episode.watch.seconds
     return outcome
 
 
 def compile_rules(jobs: Iterable[Job], environments: Environments) -> None:
     """Play one round with each built-in agent, so that workers find it compiled."""
     for job in {job.factory: job for job in jobs if job.built_in}.values():
-        first_round = dataclasses.replace(
-            job, horizon=1, options={"horizon": job.horizon} | job.options
-        )
-        with contextlib.suppress(Exception):  # its runs will report it
-            _Run(first_round, 0).play(environments)
+        options = {"horizon": job.horizon} | job.options
+        _Episode([dataclasses.replace(job, horizon=1, options=options)], 0, environments)
+
+
+class _Episode:
+    """Making one plays it. Each block is drawn once, and every run that has not failed meets it.
+
+    A run's `seconds` are its own and all of the environment's, as if it had been played alone.
+    """
+
+    def __init__(self, jobs: Sequence[Job], seed: int, environments: Environments) -> None:
+        self._runs = [_Run(job, seed) for job in jobs]
+        self.failures: list[Failure] = []
+        self._agents_seconds = 0.0
+        if not jobs[0].built_in:
+            isolation.seed_global_state(seed)
+        with stopwatch() as self.watch:
+            try:
+                self.watch.pause()
+                with environments.opened(jobs[0].stream) as env:
+                    self.watch.resume()
+                    self._play(env, seed)
+            except (Exception, SystemExit) as error:
+                self._fail(self._runs, error)
+        self.finished = {run.job.key: run.recorder.curves() for run in self._runs}
+        self._runs.clear()  # frees the agents before the next are built
+
+    def _play(self, env: Any, seed: int) -> None:
+        context, _ = env.reset(seed=seed)
+        stops, in_blocks = self._runs[0].recorder.stops, reads_blocks(self._runs[0].job, env)
+        self._each(_Run.start, env, context)
+        for stop in stops:
+            while self._runs and (rounds := stop - self._runs[0].recorder.played):
+                if in_blocks:
+                    self._each(_Run.feed, env.unwrapped.next_block(rounds))
+                else:
+                    self._each(_Run.step, rounds)
+            self.watch.pause()
+            self._each(_Run.measure, env, self.watch.seconds - self._agents_seconds)
+            self.watch.resume()
+
+    def _each(self, action: Callable[..., None], *arguments: Any) -> None:
+        for run in self._runs:
+            start = self.watch.seconds
+            try:
+                action(run, *arguments)
+            except (Exception, SystemExit) as error:
+                self._fail([run], error)
+            taken = self.watch.seconds - start
+            run.seconds += taken
+            self._agents_seconds += taken
+
+    def _fail(self, runs: list["_Run"], error: BaseException) -> None:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba passes it on
+            raise error.__cause__ from None
+        self.failures += [run.failure(plugins.explained(error)) for run in runs]
+        self._runs = [run for run in self._runs if run not in runs]
 
 
 class _Run:
     def __init__(self, job: Job, seed: int) -> None:
-        self.job, self.seed = job, seed
-        self.loop: BlockLoop | StepLoop | None = None
-        self.imports = 0
+        self.job, self.seed, self.recorder = job, seed, Recorder(job)
+        self.loop: Any = None
+        self.seconds = 0.0
 
-    def play(self, environments: Environments) -> Curves:
-        job, recorder = self.job, Recorder(self.job)
-        if not job.built_in:
-            isolation.seed_global_state(self.seed)
-        with environments.opened(job.stream) as env, _stopwatch() as watch:
-            context, _ = env.reset(seed=self.seed)
-            agent = job.make_agent(env, self.seed)
-            if draws_blocks(env) and not job.info_keys:
-                self.loop = BlockLoop(env, agent)
-            else:
-                self.loop = StepLoop(env, agent, context, job)
-            for stop in recorder.stops:
-                while recorder.played < stop:
-                    recorder.add(self.loop.play(stop - recorder.played))
-                seconds = watch.pause()
-                recorder.note((measured(env, agent) if job.measures else {}) | {"seconds": seconds})
-                watch.resume()
-        self.imports = watch.imports
-        return recorder.curves()
+    def start(self, env: Any, context: Any) -> None:
+        self.agent = self.job.make_agent(env, self.seed)
+        if reads_blocks(self.job, env):
+            self.loop = BlockLoop(self.agent)
+        else:
+            self.loop = StepLoop(env, self.agent, context, self.job)
 
+    def feed(self, block: Block) -> None:
+        self.recorder.add(self.loop.feed(block))
 
-class _Stopwatch(event.Listener):  # type: ignore[misc]
-    """Elapsed seconds, stopped while paused and while Numba compiles or loads compiled code.
+    def step(self, most: int) -> None:
+        self.recorder.add(self.loop.play(most))
 
-    Attributes:
-        imports: How many modules were loaded while it ran.
-    """
+    def measure(self, env: Any, environments_seconds: float) -> None:
+        values = measured(env, self.agent) if self.job.measures else {}
+        self.recorder.note(values | {"seconds": self.seconds + environments_seconds})
 
-    def __init__(self) -> None:
-        self._seconds, self._since, self._pauses = 0.0, time.perf_counter(), 0
-        self.imports, self._modules = 0, len(sys.modules)
-
-    def pause(self, _: object = None) -> float:
-        if self._pauses == 0:
-            self._seconds += time.perf_counter() - self._since
-            self.imports += len(sys.modules) - self._modules
-        self._pauses += 1
-        return self._seconds
-
-    def resume(self, _: object = None) -> None:
-        self._pauses -= 1
-        self._since, self._modules = time.perf_counter(), len(sys.modules)
-
-    on_start, on_end = pause, resume
-
-
-@contextlib.contextmanager
-def _stopwatch() -> Iterator[_Stopwatch]:
-    with event.install_listener("numba:compiler_lock", _Stopwatch()) as watch:
-        yield watch
+    def failure(self, reason: str) -> Failure:
+        reached = min(self.loop.rounds + 1, self.job.horizon) if self.loop else 0
+        return Failure(self.job.key, self.job.label, self.seed, reached, reason)

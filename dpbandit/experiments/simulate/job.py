@@ -39,6 +39,8 @@ class Job:
         reported: Which of "regret" and "uniform_regret" the environment reports.
         info_keys: The further keys of `info` to record.
         cost: A rough guess at a run's seconds.
+        memory: A rough guess at its agent's bytes.
+        shares: Whether it can be played beside others on one draw of the stream.
     """
 
     label: str
@@ -52,6 +54,8 @@ class Job:
     reported: tuple[str, ...] = ()
     info_keys: tuple[str, ...] = ()
     cost: float = 0.0
+    memory: float = 0.0
+    shares: bool = False
 
     @property
     def built_in(self) -> bool:

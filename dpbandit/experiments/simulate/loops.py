@@ -1,7 +1,7 @@
 """The two loops that play rounds: over an environment's blocks, and through `step`.
 
-Each call to `play` returns a row for the reward, one for each name in `Job.reported` and one for
-each in `Job.info_keys`, with a column for each round.
+A call to `feed` or `play` returns a row for the reward, one for each name in `Job.reported` and
+one for each in `Job.info_keys`, with a column for each round.
 """
 
 import math
@@ -28,6 +28,11 @@ def draws_blocks(env: gym.Env[Any, Any]) -> bool:
     return isinstance(env, BanditEnv) and _stands_for(env, "next_block", "step")
 
 
+def reads_blocks(job: Job, env: gym.Env[Any, Any]) -> bool:
+    """Whether the job takes the block loop. Only `step` gives further keys of `info`."""
+    return draws_blocks(env) and not job.info_keys
+
+
 def plays_blocks(agent: Any) -> bool:
     """Whether the agent's `play` would bypass nothing that `act` and `learn` do."""
     return isinstance(agent, CompiledAgent) and _stands_for(agent, "play", "act", "learn")
@@ -44,10 +49,9 @@ def _stands_for(thing: object, fast: str, *slow: str) -> bool:
 
 
 class BlockLoop:
-    """Takes blocks from a `BanditEnv`. The agent still sees one round and reward at a time."""
+    """Is fed blocks, which it must not change. The agent sees one round and reward at a time."""
 
-    def __init__(self, env: Any, agent: Any) -> None:
-        self._env: BanditEnv = env.unwrapped
+    def __init__(self, agent: Any) -> None:
         self._agent = agent
         self._compiled = plays_blocks(agent)
         self._rounds = 0
@@ -57,8 +61,7 @@ class BlockLoop:
         """Rounds finished."""
         return int(self._agent.rounds) if self._compiled else self._rounds
 
-    def play(self, most: int) -> Floats:
-        block = self._env.next_block(most)
+    def feed(self, block: Block) -> Floats:
         if self._compiled:
             arms = self._agent.play(block.contexts, block.rewards)
         else:

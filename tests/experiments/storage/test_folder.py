@@ -21,13 +21,13 @@ STORED = Path(__file__).with_name("format-1")
 @pytest.fixture
 def played(monkeypatch):
     """The label and seed of each run that this process plays."""
-    log, play = set(), episode._Run.play
+    log, play = set(), episode._Run.start
 
-    def logged(self, environments):
+    def logged(self, *arguments):
         log.add((self.job.factory.name, self.seed))
-        return play(self, environments)
+        return play(self, *arguments)
 
-    monkeypatch.setattr(episode._Run, "play", logged)
+    monkeypatch.setattr(episode._Run, "start", logged)
     return log
 
 
