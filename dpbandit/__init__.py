@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dpbandit.experiments.results.loading import load as load
     from dpbandit.experiments.results.results import Results as Results
     from dpbandit.experiments.runner import run as run
+    from dpbandit.optim.estimator import PrivateGLM as PrivateGLM
     from dpbandit.privacy.audit import audit as audit
     from dpbandit.registry import make_agent as make_agent
     from dpbandit.testing.agent import check_agent as check_agent
@@ -33,6 +34,7 @@ _HOMES = {
     "Agent": "core.agent",
     "BanditEnv": "core.environment",
     "InputError": "checks",
+    "PrivateGLM": "optim.estimator",
     "Problem": "core.problem",
     "Results": "experiments.results.results",
     "RunError": "experiments.results.failures",
