@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from dpbandit.numerics.arrays import Floats, Ints
+from dpbandit.privacy.accounting.charge import Charge
+from dpbandit.privacy.release import noisy_top
 
 
 def gumbel_scale(span: float, picks: int, rho: float) -> float:
@@ -17,11 +19,11 @@ def gumbel_scale(span: float, picks: int, rho: float) -> float:
 
 
 def gumbel_top(scores: Floats, picks: int, scale: float, rng: np.random.Generator) -> Ints:
-    """The places of the highest noisy scores along the last axis, best first.
+    """The indices of the highest noisy scores along the last axis, best first.
 
-    One draw of noise gives the same distribution as `picks` choices without replacement
-    (Durfee and Rogers 2019). Only the places may be released, never the noisy scores.
+    This is `picks` choices without replacement. Only the indices may be released.
     """
-    losses = scale * np.log(rng.standard_exponential(scores.shape)) - scores
-    best = np.argpartition(losses, picks - 1)[..., :picks]
-    return np.take_along_axis(best, np.take_along_axis(losses, best, -1).argsort(), -1)
+    unstated = Charge(
+        name="", noise="gumbel", sensitivity=math.nan, scale=scale, rounds=range(0), uses=picks
+    )
+    return noisy_top(scores, unstated, rng)

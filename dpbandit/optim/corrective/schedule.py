@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from dpbandit.core.problem import Problem
 from dpbandit.optim.corrective.tuning import TUNING
 from dpbandit.privacy import Budget, Charge
+from dpbandit.privacy.accounting.charge import Noise
 from dpbandit.privacy.accounting.composition import choice_range
-from dpbandit.privacy.accounting.ledger import Noise
 from dpbandit.privacy.mechanisms import median, votes
 from dpbandit.privacy.mechanisms.moments import SENSITIVITY
 

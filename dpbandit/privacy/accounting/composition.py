@@ -68,7 +68,7 @@ def _before_gaussian(deltas: Floats, cell: float, reach: int, mu: float) -> Floa
     return worst
 
 
-def _rho(steps: tuple[Step, ...]) -> float:
+def zcdp_cost(steps: tuple[Step, ...]) -> float:
     return sum(size**2 / (8 if kind == "gumbel" else 2) for kind, size in steps)
 
 
@@ -79,7 +79,7 @@ def fits_grid(steps: tuple[Step, ...]) -> bool:
 @functools.lru_cache(maxsize=1024)
 def composed_epsilon(steps: tuple[Step, ...], delta: float) -> float:
     """The least epsilon at `delta` that either this accountant or zCDP can show."""
-    loose = zcdp_epsilon(_rho(steps), delta)
+    loose = zcdp_epsilon(zcdp_cost(steps), delta)
     if not (fits_grid(steps) and 0 < loose < math.inf):
         return loose
     return last_safe(lambda epsilon: composed_delta(steps, epsilon) <= delta, loose, 1e-15, 1e-8)

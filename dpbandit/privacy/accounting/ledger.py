@@ -1,49 +1,21 @@
 """An agent's guarantee, itemised by mechanism."""
 
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from dpbandit.privacy.accounting.budget import gaussian_epsilon, zcdp_epsilon
-from dpbandit.privacy.accounting.composition import Step, composed_epsilon
+from dpbandit.checks import InputError
+from dpbandit.privacy.accounting.budget import Budget, gaussian_epsilon, zcdp_epsilon
+from dpbandit.privacy.accounting.calibration import affordable_rho
+from dpbandit.privacy.accounting.charge import Charge, steps_of
+from dpbandit.privacy.accounting.composition import composed_epsilon
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("name", "rounds", "noise", "sensitivity", "scale", "uses")
-Noise = Literal["gaussian", "generalized gaussian", "gumbel", "laplace", "local"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Charge:
-    """What one mechanism costs each user whose data passes through it.
-
-    Attributes:
-        name: What is released.
-        noise: The kind of noise. A "local" randomiser is (sensitivity / scale)-DP outright.
-        sensitivity: How far replacing a user can move the noised value. For a noisy choice it is
-            the length of an interval that holds every score's change.
-        scale: The noise's standard deviation if Gaussian, else its scale parameter.
-        rounds: The users who pay, by round from 0.
-        uses: How many such releases one user's data enters.
-        smoothness: r - 1 for generalized Gaussian noise in the lr norm.
-    """
-
-    name: str
-    noise: Noise
-    sensitivity: float
-    scale: float
-    rounds: range
-    uses: float = 1
-    smoothness: float = 1
-
-    @property
-    def rho(self) -> float:
-        """The cost in zCDP. For Gaussian noise it is also mu^2 / 2 of Gaussian DP."""
-        if self.scale == 0:
-            return math.inf
-        divisor = 8 if self.noise == "gumbel" else 2
-        return self.uses * self.smoothness * (self.sensitivity / self.scale) ** 2 / divisor
 
 
 @dataclass(frozen=True)
@@ -52,17 +24,22 @@ class Privacy:
 
     Attributes:
         model: "joint", "local" or "none".
-        mechanisms: Every charge over the whole horizon, in the order of release.
+        mechanisms: Every charge that is decided so far, in the order of release.
     """
 
     epsilon: float
     delta: float
     model: str = "joint"
-    mechanisms: tuple[Charge, ...] = field(default=(), repr=False)
+    mechanisms: Sequence[Charge] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if self.epsilon == math.inf:
             vars(self).update(model="none")
+
+    @staticmethod
+    def of(budget: Budget, charges: Sequence[Charge], model: str = "joint") -> "Privacy":
+        """The claim of an agent whose charges are all known before its first round."""
+        return Privacy(budget.epsilon, budget.delta, model, tuple(charges))
 
     def charges_on(self, user: int) -> list[Charge]:
         return [charge for charge in self.mechanisms if user in charge.rounds]
@@ -74,19 +51,100 @@ class Privacy:
         """
         import pandas as pd
 
-        rows = []
-        for charge in self.mechanisms if user is None else self.charges_on(user):
-            total = sum(other.rho for other in self.charges_on(user or charge.rounds.start))
-            rows.append(vars(charge) | {"share": charge.rho / total})
+        bills = dict(self._bills()) if user is None else {user: self.charges_on(user)}
+        totals = {first: sum(charge.rho for charge in bill) for first, bill in bills.items()}
+        rows = [
+            vars(charge)
+            | {"share": charge.rho / totals[charge.rounds.start if user is None else user]}
+            for charge in (self.mechanisms if user is None else bills[user])
+            if charge.rounds
+        ]
         return pd.DataFrame(rows, columns=[*_COLUMNS, "share"])
 
     def spent(self) -> float:
         """The epsilon at `delta` that the charges add up to, for the user who pays most."""
-        firsts = {charge.rounds.start for charge in self.mechanisms}
-        return max((_epsilon(self.charges_on(user), self.delta) for user in firsts), default=0.0)
+        return max((_epsilon(bill, self.delta) for _, bill in self._bills()), default=0.0)
+
+    def _bills(self) -> Iterator[tuple[int, list[Charge]]]:
+        """Each round in which a charge begins, with the charges on its user."""
+        beginning = defaultdict(list)
+        for index, charge in enumerate(self.mechanisms):
+            if charge.rounds:
+                beginning[charge.rounds.start].append(index)
+        current: list[int] = []
+        for user in sorted(beginning):
+            current = [i for i in current if user < self.mechanisms[i].rounds.stop]
+            current = sorted(current + beginning[user])
+            yield user, [self.mechanisms[i] for i in current]
 
 
 NOT_PRIVATE = Privacy(math.inf, 0.0)
+
+
+class Ledger(Privacy):
+    """A guarantee whose epochs are booked one by one. Each spends the budget on its own users.
+
+    An epoch's length and charges may depend on earlier releases, and on no other data.
+    """
+
+    mechanisms: list[Charge]
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__(budget.epsilon, budget.delta, "joint", [])
+        self.budget = budget
+        self._last = Epoch(range(0), (), ())
+
+    def book(self, charges: Sequence[Charge]) -> "Epoch":
+        """Fix an epoch's releases, in their order, before its first user.
+
+        The charges' sizes are relative: one factor on all their noise makes them fit the budget.
+        """
+        rounds = charges[0].rounds
+        if rounds.start < self._last.rounds.stop or any(c.rounds != rounds for c in charges):
+            raise InputError(
+                f"an epoch's charges must all be on the same rounds, from {self._last.rounds.stop} "
+                "or later, since earlier users have spent their budget"
+            )
+        factor = 1 / math.sqrt(affordable_rho(self.budget, charges))
+        booked = [replace(charge, scale=charge.scale * factor) for charge in charges]
+        self.mechanisms.extend(booked)
+        self._last = Epoch(rounds, booked, self._last.charges)
+        return self._last
+
+
+class Epoch:
+    """The releases that an epoch's users have paid for."""
+
+    def __init__(self, rounds: range, charges: Sequence[Charge], earlier: Sequence[Charge]) -> None:
+        self.rounds, self.charges, self._earlier = rounds, charges, earlier
+        self._taken = 0
+
+    def __getitem__(self, name: str) -> Charge:
+        """The next charge of that name, to read its noise."""
+        return self.charges[self._index(name)]
+
+    def take(self, name: str) -> Charge:
+        """The next charge of that name, for one release. Those before it are forfeited."""
+        self._taken = self._index(name) + 1
+        return self.charges[self._taken - 1]
+
+    def carried(self, name: str) -> float:
+        """The weight at which the last epoch's statistic may enter this epoch's of that name.
+
+        It follows the ratio of the two noises, so earlier users pay what was fixed on their
+        arrival. A Gaussian sum carries on for ever; Gumbel scores carry one epoch's users, once.
+        """
+        new = self[name]
+        old = next((c for c in self._earlier if (c.name, c.noise) == (name, new.noise)), None)
+        if old is None or (new.noise == "gumbel" and new.uses > old.next_picks):
+            return 0.0
+        return old.carry * (new.scale / old.scale if old.scale else 1.0)
+
+    def _index(self, name: str) -> int:
+        for index in range(self._taken, len(self.charges)):
+            if self.charges[index].name == name:
+                return index
+        raise InputError(f"no release of {name!r} is paid for at this point of the epoch")
 
 
 def _epsilon(charges: list[Charge], delta: float) -> float:
@@ -98,14 +156,3 @@ def _epsilon(charges: list[Charge], delta: float) -> float:
     if rho == math.inf or any(charge.noise not in ("gaussian", "gumbel") for charge in charges):
         return zcdp_epsilon(rho, delta)
     return composed_epsilon(steps_of(charges), delta)
-
-
-def steps_of(charges: list[Charge]) -> tuple[Step, ...]:
-    """Gaussian releases and Gumbel choices as `composition` takes them."""
-    steps: list[Step] = []
-    for charge in charges:
-        if charge.noise == "gaussian":
-            steps.append(("gaussian", math.sqrt(2 * charge.rho)))
-        else:
-            steps += [("gumbel", charge.sensitivity / charge.scale)] * math.ceil(charge.uses)
-    return tuple(steps)

@@ -5,7 +5,7 @@ import numpy as np
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import kernel
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped, checked_clip
 from dpbandit.privacy.mechanisms.generalized import Noise, noise_charge, noise_scale
 

@@ -9,8 +9,9 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped
+from dpbandit.privacy.release import noisy
 
 
 class GaussianSum(NamedTuple):
@@ -38,17 +39,16 @@ class GaussianSum(NamedTuple):
         """The standard deviation of the noise that makes a release mu-GDP."""
         return 2 * self.clip / mu
 
-    def release(self, mu: float, rng: np.random.Generator) -> Floats:
-        """Every row with fresh noise, under mu-GDP and so (mu^2 / 2)-zCDP."""
-        noisy = self.totals + self.scale(mu) * rng.standard_normal(self.totals.shape)
-        self.totals.fill(0)
-        return noisy
-
     def charge(self, name: str, mu: float, rounds: range) -> Charge:
-        sensitivity, scale = 2 * self.clip, self.scale(mu)
-        return Charge(
-            name=name, noise="gaussian", sensitivity=sensitivity, scale=scale, rounds=rounds
-        )
+        """The cost of a release under mu-GDP, and so (mu^2 / 2)-zCDP."""
+        return Charge.gaussian(name, 2 * self.clip, mu, rounds)
+
+    def release(self, mu: float | Charge, rng: np.random.Generator) -> Floats:
+        """Every row with fresh noise: that of a charge, or that which makes it mu-GDP."""
+        charge = mu if isinstance(mu, Charge) else self.charge("", mu, range(0))
+        released = noisy(self.totals, charge, rng)
+        self.totals.fill(0)
+        return released
 
 
 @helper

@@ -13,7 +13,7 @@ from dpbandit.numerics.jit import kernel
 from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import norm
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 
 
 def noise_order(q: float, dim: int) -> float:

@@ -16,7 +16,7 @@ from dpbandit.core.samples import Samples
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.vectors import dot
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped, clamp
 from dpbandit.privacy.selection import gumbel_scale, gumbel_top
 

@@ -11,7 +11,7 @@ from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import kernel
 from dpbandit.numerics.sampling import Sampler
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped
 from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
 from dpbandit.privacy.mechanisms.tree import Tree

@@ -18,7 +18,7 @@ from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import dot, norm
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped
 
 _BLOCK_FLOATS = 2**16

@@ -9,7 +9,7 @@ from dpbandit import checks
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import checked_clip
 from dpbandit.privacy.mechanisms.continual import Continual, Sums
 from dpbandit.privacy.mechanisms.generalized import Noise, noise_charge, noise_scale

@@ -10,7 +10,7 @@ from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import largest
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.ledger import Charge
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import checked_clip
 from dpbandit.privacy.mechanisms.continual import Continual, Sums
 
