@@ -98,11 +98,12 @@ class Frames:
 
     @functools.cached_property
     def tuning(self) -> pd.DataFrame:
-        """Every candidate's mean score on the tuning seeds, and which were chosen."""
+        """Every candidate's mean score on the tuning seeds, which won, and if at the edge."""
         return pd.DataFrame(
             statistics.identity(self.manifest, cell)
             | {key: scalar(value) for key, value in candidate["options"].items()}
             | {"score": candidate.get("score"), "chosen": candidate["key"] == cell.key}
+            | {"at_edge": candidate["key"] == cell.key and bool(statistics.edges(cell))}
             for cell in self.manifest.cells
             for candidate in cell.candidates
         )

@@ -88,6 +88,27 @@ def differences(manifest: Manifest, finals: list[Finals]) -> list[Difference]:
     return found
 
 
+def leaders(values: dict[int, Floats]) -> set[int]:
+    """The key of the lowest mean, and any whose paired difference from it may be zero.
+
+    Each array holds a value for each of the same seeds.
+    """
+    best = min(values.values(), key=np.mean)
+    gaps = {key: interval(own - best) for key, own in values.items()}
+    return {key for key, gap in gaps.items() if gap.mean == 0 or gap.low <= 0}
+
+
+def edges(cell: Cell) -> Options:
+    """The numbers that tuning chose which are the least or the greatest of their grid."""
+    found = {}
+    for key, chosen in cell.tuned.items():
+        tried = [candidate["options"][key] for candidate in cell.candidates]
+        numbers = {value for value in tried if type(value) in (int, float)}
+        if len(numbers) > 1 and chosen in (min(numbers), max(numbers)):
+            found[key] = chosen
+    return found
+
+
 def _rivals(cells: list[Cell], shared: list[str]) -> Iterator[tuple[int, int]]:
     """Pairs of agents on one stream that agree on every swept option they have in common."""
     streams: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))

@@ -89,6 +89,7 @@ class Plan:
             overrides = {"id": pair.environment.name} | overrides
         cell = Cell(
             agent=pair.label,
+            labelled=pair.entry.label is not None,
             name=pair.agent.name,
             color=pair.entry.color,
             options=plain(pair.options),

@@ -68,12 +68,22 @@ def check_figure(manifest: Manifest, figure: FigureSpec) -> None:
     _check_swept(manifest, "along", [figure.along] if figure.along else [])
     _check_swept(manifest, "facet", figure.facet or [])
     _check_selection(manifest, figure)
+    for label in figure.highlight:
+        checks.choice("highlight", label, {cell.agent for cell in manifest.cells})
+    summed = figure.y in ("", "regret", "reward") or figure.y.endswith("_total")
+    if figure.per_round and not (
+        summed and (figure.along or figure.x in ("round", *manifest.swept))
+    ):
+        raise InputError("per_round needs a sum over rounds as y, and rounds or an option as x")
+    _check_math(manifest.markup(figure))
 
 
 def check_table(manifest: Manifest, table: TableSpec) -> None:
     for name in table.values:
         checks.choice("values", name, manifest.quantities)
-    _check_swept(manifest, "columns", [table.columns] if table.columns else [])
+    _check_swept(manifest, "columns", [table.across] if table.across else [])
+    for name in table.columns:
+        checks.choice("columns", name, manifest.columns)
     _check_swept(manifest, "rows", table.rows or [])
     _check_selection(manifest, table)
 
@@ -100,6 +110,20 @@ def _check_colors(colors: Iterable[str]) -> None:
 
         if not is_color_like(color):
             raise InputError(f"color = {color!r} is no colour; write one such as '#1f77b4'")
+
+
+def _check_math(texts: Iterable[str]) -> None:
+    for text in texts:
+        import matplotlib as mpl
+        from matplotlib.cbook import is_math_text
+        from matplotlib.mathtext import MathTextParser
+
+        try:
+            if is_math_text(text) and not mpl.rcParams["text.usetex"]:
+                MathTextParser("path").parse(text)
+        except ValueError as error:
+            reason = str(error).splitlines()[-1]
+            raise InputError(f"Matplotlib cannot read the TeX in {text!r}: {reason}") from None
 
 
 def _default_figures(manifest: Manifest) -> list[FigureSpec]:

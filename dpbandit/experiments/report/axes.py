@@ -1,5 +1,6 @@
 """A figure's axes: where values stand, and how ticks are written."""
 
+import functools
 import math
 from typing import Any
 
@@ -7,14 +8,13 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from dpbandit.experiments.report.lettering import Lettering, points
 from dpbandit.experiments.report.series import Layout, Line
-from dpbandit.experiments.report.style import AS_TYPED
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec
-from dpbandit.numerics.arrays import Floats
 
 _WIDE_RANGE = 4  # a swept option that spans this ratio gets a log axis
-_AXIS_LETTERS = 30  # across one of several panels
+_LETTER = 0.65  # a digit's width, in font sizes
 
 
 class XAxis:
@@ -23,7 +23,6 @@ class XAxis:
     def __init__(self, spec: FigureSpec, layout: Layout, lines: list[Line]) -> None:
         self.swept = spec.x == layout.along
         self.log = "x" in (spec.log or "")
-        self._narrow = len(layout.panels) > 1
         self.stands: dict[Any, float] = {}
         if not self.swept:
             return
@@ -48,59 +47,72 @@ class XAxis:
             points = [(end, *points[0][1:]) for end in ends]
         return np.array(sorted(points) if self.swept else points, float).T
 
-    def mark(self, axes: Axes) -> None:
+    def mark(self, axes: Axes, width: float, lettering: Lettering) -> None:
+        """Set the scale, and as many ticks as fit in `width` inches."""
         if self.log:
             axes.set_xscale("log")
-        thousands = self._narrow and axes.get_xlim()[1] >= 10_000
+        letters = width * 72 / (_LETTER * points("xtick.labelsize"))
+        thousands = letters < 45 and axes.get_xlim()[1] >= 10_000
         texts = [
-            _tick_label(x, thousands) if thousands and x == stand else labels.value(x)
+            _tick_label(x, thousands=True) if thousands and x == stand else labels.value(x)
             for x, stand in self.stands.items()
         ]
-        crowded = self._crowded(texts)
+        crowded = self._crowded(texts, letters)
         if not self.swept or (crowded and all(x == stand for x, stand in self.stands.items())):
-            _plain_ticks(axes.xaxis, most=5 if self._narrow else 7, thousands=thousands)
+            _plain_ticks(axes.xaxis, room=letters / 6, thousands=thousands)
             return
-        slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if crowded else {}
-        axes.set_xticks(list(self.stands.values()), texts, **slant, **AS_TYPED)
+        texts, properties = lettering.prepared(texts)
+        if crowded:
+            properties |= {"rotation": 35, "ha": "right"}
+        axes.set_xticks(list(self.stands.values()), texts, **properties)
         axes.xaxis.set_minor_locator(ticker.NullLocator())
 
-    def _crowded(self, texts: list[str]) -> bool:
+    def _crowded(self, texts: list[str], letters: float) -> bool:
         """Whether a label for each value would touch its neighbour's."""
         if len(texts) < 2:
             return False
         stands = np.array(list(self.stands.values()), float)
         stands = np.log(np.maximum(stands, 1e-300)) if self.log else stands
         lengths = np.array(list(map(len, texts)))
-        room = np.diff(stands) / np.ptp(stands) * (_AXIS_LETTERS * (1 if self._narrow else 2))
+        room = np.diff(stands) / np.ptp(stands) * 0.9 * letters
         return bool((room < (lengths[1:] + lengths[:-1]) / 2 + 0.5).any())
 
 
-def mark_y(axes: Axes, means: Floats, *, log: bool) -> None:
-    if log and (means > 0).any():
+def mark_y(axes: Axes, size: tuple[float, float], *, log: bool) -> None:
+    """Fit the y axis to the lines of all the axes that share it, and set its ticks."""
+    sharing = axes.get_shared_y_axes().get_siblings(axes)
+    means = np.concatenate([[], *(line.get_ydata(False) for one in sharing for line in one.lines)])
+    means = means[np.isfinite(means)]
+    axes.autoscale(axis="y")
+    if (log or axes.get_yscale() == "log") and (means > 0).any():
         axes.set_yscale("log")
         axes.set_ylim(means[means > 0].min() / 1.5, means.max() * 1.5)
     elif len(means) and means.min() >= 0:
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
-    _plain_ticks(axes.yaxis, most=7)
+    width, height = np.array(size) * 72 / points("ytick.labelsize")  # in font sizes
+    _plain_ticks(axes.yaxis, room=height / 1.7, thousands=width < 15)
 
 
-def _plain_ticks(axis: Any, *, most: int, thousands: bool = False) -> None:
-    """About `most` ticks, written as ordinary numbers."""
-    locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
+def _plain_ticks(axis: Any, *, room: float, thousands: bool = False) -> None:
+    """Ticks written as ordinary numbers, where there is room for about so many."""
+    most = min(max(int(room), 2), 7)
+    locator: ticker.Locator = ticker.MaxNLocator(max(most, 3), steps=[1, 2, 2.5, 5, 10])
     if axis.get_scale() == "log":
         low, high = axis.get_view_interval()
-        choices = (
-            digits for digits in ((1, 2, 5), (1, 3)) if len(digits) * math.log10(high / low) <= most
-        )
-        locator = ticker.LogLocator(subs=next(choices, (1,)), numticks=most + 2)
+        decades = math.log10(high / low)
+        choices = (digits for digits in ((1, 2, 5), (1, 3)) if len(digits) * decades <= most)
+        if high > 5 * low:
+            locator = ticker.LogLocator(subs=next(choices, (1,)), numticks=max(most, 3) + 1)
         axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_locator(locator)
-    axis.set_major_formatter(lambda value, _: _tick_label(value, thousands))
+    axis.set_major_formatter(functools.partial(_tick_label, thousands=thousands))
 
 
-def _tick_label(value: float, thousands: bool) -> str:
+def _tick_label(value: float, _: object = None, *, thousands: bool) -> str:
     if 1e6 <= abs(value) < 1e10:
         return f"{value / 1e6:,g}M"
     if thousands and 1e3 <= abs(value) < 1e6:
         return f"{value / 1e3:g}k"
-    return f"{value + 0:,g}".replace("e-0", "e-")
+    if 0 < abs(value) < 1e-3:
+        return labels.value(float(value))
+    return f"{value + 0:,g}"

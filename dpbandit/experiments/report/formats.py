@@ -1,22 +1,20 @@
-"""Tables as terminal text, Markdown, LaTeX and CSV. In each, a user's text stays text."""
+"""Tables as terminal text, Markdown, HTML, LaTeX and CSV. In each, a user's text stays text."""
 
 import csv
+import functools
 import itertools
 import re
 import shutil
+from collections.abc import Callable
+from html import escape
 
 import pandas as pd
 
-from dpbandit.experiments.report.tables import Table
+from dpbandit.experiments.report import tex
+from dpbandit.experiments.report.tables import Best, Table
 from dpbandit.experiments.spec import labels
 
 _NARROWEST = 11
-_LATEX = {
-    **{special: "\\" + special for special in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"},
-    **{"ε": r"$\varepsilon$", "δ": r"$\delta$", "∞": r"$\infty$", "√": r"$\surd$"},
-}
 
 
 def text(tables: list[Table], most_rows: int = 150) -> str:
@@ -27,7 +25,7 @@ def text(tables: list[Table], most_rows: int = 150) -> str:
 
 def _lines(table: Table, width: int, most_rows: int) -> list[str]:
     listed = [(section, row) for section, rows in table.sections.items() for row in rows]
-    shown = [(section, [_one_line(entry) for entry in row]) for section, row in listed[:most_rows]]
+    shown = [(section, _written(row, str, "*{}")) for section, row in listed[:most_rows]]
     widths, gap = _fitted(table, [row for _, row in shown], width)
 
     def laid_out(row: list[str]) -> list[str]:
@@ -81,32 +79,69 @@ def _wrapped(entry: str, size: int) -> list[str]:
 
 
 def markdown(tables: list[Table]) -> str:
-    def escaped(entry: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", _one_line(entry))
-
     blocks = []
     for table in tables:
+        escaped = functools.partial(tex.around, markup=table.markup, escape=_for_markdown)
         header, rows, texts = _flat(table)
         rule = "|" + "---|" * texts + "--:|" * (len(header) - texts)
-        lines = [f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows)]
-        blocks += [f"### {escaped(table.title)}"] if table.title else []
-        blocks += ["\n".join([lines[0], rule, *lines[1:]]), escaped(" ".join(table.notes))]
+        lines = [f"| {' | '.join(_written(row, escaped, '**{}**'))} |" for row in (header, *rows)]
+        title, notes = _written([table.title, " ".join(table.notes)], escaped)
+        blocks += [f"### {title}"] * bool(title) + ["\n".join([lines[0], rule, *lines[1:]]), notes]
     return "\n\n".join(blocks) + "\n"
 
 
-def latex(tables: list[Table]) -> str:
-    def escaped(entry: str) -> str:
-        return _one_line(entry).translate(str.maketrans(_LATEX))
+def _for_markdown(entry: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", entry)
 
-    lines = []
+
+def html(tables: list[Table], most_rows: int = 150) -> str:
+    """For a notebook, which is told not to read dollar signs as mathematics."""
+    lines = ['<div class="tex2jax_ignore mathjax_ignore">']
     for table in tables:
         header, rows, texts = _flat(table)
+        sides = ["left"] * texts + ["right"] * (len(header) - texts)
+        lines.append(f"<table><caption>{escape(table.title)}</caption>")
+        for tag, row in [("th", header), *(("td", row) for row in rows[:most_rows])]:
+            entries = (
+                f'<{tag} style="text-align: {side}">{entry}</{tag}>'
+                for side, entry in zip(sides, _written(row, escape, "<b>{}</b>"), strict=True)
+            )
+            lines.append(f"<tr>{''.join(entries)}</tr>")
+        more = [f"{len(rows) - most_rows:,} more rows are left out."] * (len(rows) > most_rows)
+        lines.append(f"</table><p>{escape(' '.join(more + table.notes))}</p>")
+    return "\n".join([*lines, "</div>"])
+
+
+def latex(tables: list[Table]) -> str:
+    lines = []
+    for table in tables:
+        escaped = functools.partial(tex.around, markup=table.markup)
+        header, rows, texts = _flat(table)
+        numbers = len(header) - texts
         caption = " ".join([f"{table.title}."] * bool(table.title) + table.notes)
-        first, *body = (" & ".join(map(escaped, row)) + r" \\" for row in (header, *rows))
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{escaped(caption)}}}"]
-        lines += [rf"\begin{{tabular}}{{{'l' * texts}{'r' * (len(header) - texts)}}}", r"\toprule"]
-        lines += [first, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        first, *body = (
+            " & ".join(_written(row, escaped, r"\textbf{{{}}}")) + r" \\" for row in (header, *rows)
+        )
+        lines += [r"\begin{table}", r"\centering", rf"\caption{{{escaped(_one_line(caption))}}}"]
+        lines += [r"\smallskip\small\setlength{\tabcolsep}{4pt}"]
+        lines += [rf"\begin{{tabular}}{{{'l' * texts}{'r' * numbers}}}", r"\toprule"]
+        if table.across:
+            spanner = rf"\multicolumn{{{numbers}}}{{c}}{{{escaped(table.across)}}}"
+            lines += ["& " * texts + spanner + r" \\", rf"\cmidrule{{{texts + 1}-{len(header)}}}"]
+        lines += [first]
+        for index, group in enumerate(table.sections.values()):
+            lines += [r"\addlinespace" if index else r"\midrule", *body[: len(group)]]
+            body = body[len(group) :]
+        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
     return "\n".join(lines)
+
+
+def _written(row: list[str], escaped: Callable[[str], str], marked: str = "") -> list[str]:
+    """A row's entries, each escaped and on one line, with the best in the form `marked`."""
+    return [
+        (marked if isinstance(entry, Best) else "{}").format(escaped(_one_line(entry)))
+        for entry in row
+    ]
 
 
 def _flat(table: Table) -> tuple[list[str], list[list[str]], int]:

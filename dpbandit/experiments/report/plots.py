@@ -1,30 +1,31 @@
-"""Drawing a figure with seaborn, without pyplot's figure list and without changing its settings."""
+"""Laying out a figure, in a new `Figure` or on the user's axes, without pyplot's figure list."""
 
 import io
 import math
-import textwrap
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
+from dpbandit.checks import InputError
 from dpbandit.experiments.analysis.frames import Frames
-from dpbandit.experiments.report import style
+from dpbandit.experiments.report import legends, style
 from dpbandit.experiments.report.axes import XAxis, mark_y
+from dpbandit.experiments.report.lettering import Lettering, inches, points
+from dpbandit.experiments.report.panels import draw_lines, draw_slopes
+from dpbandit.experiments.report.saving import embed_truetype
 from dpbandit.experiments.report.series import Layout, Panel
-from dpbandit.experiments.report.style import AS_TYPED
 from dpbandit.experiments.report.tables import delta_note
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec
 
-_REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "zorder": 2}
-_REFERENCE_DASHES = ["-.", ":", "--"]
-_LEGEND_LETTERS_AN_INCH = 14
-_MOST_MARKERS = 15
+Size = tuple[float, float]  # in inches
+_WIDTH, _PANEL_WIDTH = 7.0, 3.5
+_NARROWEST = 14  # a panel's width, in font sizes
+_LEGEND_SHARE = 0.3  # of a height that the user has fixed
 
 
 class ResultsFigure(Figure):
@@ -37,163 +38,142 @@ class ResultsFigure(Figure):
 def rendered(figure: Figure, kind: str) -> bytes:
     """A figure as the content of a "png" or "pdf" file."""
     content = io.BytesIO()
-    with mpl.rc_context(style.theme()):
-        metadata = {"CreationDate": None} if kind == "pdf" else None
-        figure.savefig(content, format=kind, dpi=160, metadata=metadata)
+    metadata = {"CreationDate": None} if kind == "pdf" else None
+    figure.savefig(content, format=kind, dpi=160, metadata=metadata)
     return content.getvalue()
 
 
 def draw(results: Frames, spec: FigureSpec) -> Figure:
-    layout = Layout(results, spec)
-    panels = layout.panels or [Panel("no finished runs")]
-    lines = [line for panel in panels for line in panel.lines]
-    lines.sort(key=lambda line: ("agent", "published", "uniform").index(line.kind))
-    styles = style.assign(results.manifest.cells, lines)
-    for line in lines:
-        if line.kind == "agent" and (
-            not layout.along or line.points[0][0] is None or len(line.points) > _MOST_MARKERS
-        ):
-            styles[line.label]["marker"] = ""
-    axis = XAxis(spec, layout, lines)
-    columns = _columns(panels)
-    rows = math.ceil(len(panels) / columns)
-    width, height = (7.0, 4.2) if len(panels) == 1 else (max(7.0, 3.5 * columns), 2.9 * rows + 0.3)
-    with mpl.rc_context(style.theme()):
-        figure = ResultsFigure(layout="constrained")
-        for index, panel in enumerate(panels):
+    """A new figure. One of a given size is for a paper, whose caption replaces title and notes."""
+    with mpl.rc_context(style.theme(small=spec.size is not None)):
+        plot, figure = _Plot(results, spec), ResultsFigure(layout="constrained")
+        FigureCanvasAgg(figure)
+        size = spec.size or (mpl.rcParams["figure.figsize"] * style.is_set("figure.figsize"))
+        columns = _columns(plot.panels, size[0] if size else math.inf, spec)
+        rows = math.ceil(len(plot.panels) / columns)
+        width = size[0] if size else max(_WIDTH, _PANEL_WIDTH * columns)
+        height = size[1] if len(size) > 1 else math.inf
+
+        taken = np.zeros(2)  # beside, and above or below, the panels
+        if title := spec.title or ("" if spec.size else results.manifest.title):
+            plot.lettering.write(heading := figure.suptitle(""), title, width - 0.2)
+            taken[1] += inches(heading)[1] + 0.1
+        place = "below" if spec.legend is True else spec.legend
+        if place == "below":
+            room = width, _LEGEND_SHARE * height
+            taken[1] += plot.legend(figure, place, room, full_note=not spec.size)[1] + 0.1
+        elif place == "right":
+            taken[0] += plot.legend(figure, place, (0.4 * width, height))[0]
+
+        across = (width - taken[0]) / columns
+        if height == math.inf:
+            aspect = 0.28 if columns == 1 < rows else 0.45
+            height = taken[1] + rows * min(aspect * across + 0.11 * points("font.size"), 4.2)
+        figure.set_size_inches(width, height)
+        margin = 5 * points("font.size") / 72  # for ticks and labels
+        inner = across - margin, (height - taken[1]) / rows - 0.55 * margin
+        for index, panel in enumerate(plot.panels):
             axes = figure.add_subplot(rows, columns, index + 1)
-            _draw_panel(axes, panel, spec, axis, styles)
-            if index + columns >= len(panels):
-                axes.set_xlabel(spec.xlabel or _x_label(spec.x), **AS_TYPED)
-            if index % columns == 0:
-                axes.set_ylabel(spec.ylabel or _y_label(layout), **AS_TYPED)
-        title = spec.title or results.manifest.title
-        if title:
-            figure.suptitle(textwrap.fill(title, int(width * 10.5)), **AS_TYPED)
-        legend_rows = _add_legend(figure, styles, spec, _caption(results, layout), width)
-        figure.set_size_inches(width, height + 0.21 * legend_rows + 0.3 * bool(title))
+            plot.panel(axes, panel, inner)
+            plot.label(axes, inner, x=index + columns >= len(plot.panels), y=index % columns == 0)
+        if place and place not in ("below", "right"):
+            plot.legend(figure.axes[0], place, inner)
+    embed_truetype(figure)
     return figure
 
 
-def _draw_panel(
-    axes: Axes, panel: Panel, spec: FigureSpec, axis: XAxis, styles: dict[str, dict[str, Any]]
-) -> None:
-    drawn = [axis.arrays(line) for line in panel.lines]
-    if drawn:
-        x, y = np.hstack(drawn)[:2]
-        hue = np.repeat(np.arange(len(drawn)), [len(arrays[0]) for arrays in drawn])
-        sns.lineplot(x=x, y=y, hue=hue, estimator=None, sort=False, legend=False, ax=axes)
-    for line, artist, (x, _, low, high) in zip(panel.lines, axes.lines, drawn, strict=True):
-        look = styles[line.label]
-        artist.set(label=line.label, **look)
-        if line.kind == "agent" and len(x) > 1:
-            axes.fill_between(x, low, high, color=look["color"], alpha=0.17, linewidth=0)
-        elif line.kind == "agent":
-            axes.vlines(x, low, high, color=look["color"])
-    axis.mark(axes)
-    mark_y(
-        axes, np.concatenate([arrays[1] for arrays in drawn] or [[]]), log="y" in (spec.log or "")
-    )
-    if spec.slopes is not None:
-        _draw_slopes(axes, panel, spec, styles)
-    axes.set_title("\n".join(labels.wrapped(panel.title, 36)), **AS_TYPED)
-    sns.despine(ax=axes)
+def draw_on(ax: Any, results: Frames, spec: FigureSpec) -> Figure:
+    """Draw on the user's axes, one for each panel. A single one takes all lines."""
+    given = list(np.ravel(ax))
+    if not given or not all(isinstance(axes, Axes) for axes in given):
+        raise InputError(f"ax must be Matplotlib axes, or a list of them, not {type(ax).__name__}")
+    if len(given) == 1 and spec.facet is None:
+        spec = spec.model_copy(update={"facet": []})
+    plot = _Plot(results, spec)
+    if len(given) < len(plot.panels):
+        raise InputError(
+            f"this figure has {len(plot.panels)} panels, and ax holds {len(given)}; "
+            "pass more axes, or choose panels with where or facet"
+        )
+    for axes, panel in zip(given, plot.panels, strict=False):
+        panel.title = ", ".join(filter(None, (spec.title, panel.title)))
+        plot.panel(axes, panel, inches(axes))
+        plot.label(axes, inches(axes), x=True, y=True)
+    if spec.legend:
+        plot.legend(given[0], "best" if spec.legend is True else spec.legend, inches(given[0]))
+    figure: Figure = given[0].figure.figure  # the whole figure, if the axes are in a subfigure
+    embed_truetype(figure)
+    return figure
 
 
-def _draw_slopes(
-    axes: Axes, panel: Panel, spec: FigureSpec, styles: dict[str, dict[str, Any]]
-) -> None:
-    """List the fitted slopes, and draw the references through the middle of the lowest line."""
-    fits = {line.label: line.fit(spec.fit_from) for line in panel.lines if line.kind == "agent"}
-    found = {label: fit for label, fit in fits.items() if fit}
-    if not found:
-        return
-    _, middle_x, middle_y = min(found.values(), key=lambda fit: fit[2])
-    axes.set_ylim(axes.get_ylim())
-    left, right = axes.dataLim.intervalx
-    x = np.geomspace(max(left, spec.fit_from, middle_x * 1e-6), max(right, middle_x))
-    for rank, slope in enumerate((spec.slopes or {}).values()):
-        dashes = _REFERENCE_DASHES[rank % len(_REFERENCE_DASHES)]
-        axes.plot(x, middle_y * (x / middle_x) ** slope, linestyle=dashes, **_REFERENCE)
-    handles = [Line2D([], [], **styles[label]) for label in found]
-    texts = [f"{fit[0]:.2f}" for fit in found.values()]
-    falling = sum(fit[0] for fit in found.values()) < 0
-    axes.legend(
-        handles,
-        texts,
-        title="fitted slope",
-        loc="lower left" if falling else "upper left",
-        ncols=math.ceil(len(texts) / 3),
-        fontsize=7.5,
-        title_fontsize=7.5,
-        handlelength=1.2,
-        handletextpad=0.4,
-        columnspacing=0.8,
-        labelspacing=0.2,
-        markerscale=0.8,
-    )
+class _Plot:
+    """A figure's panels and styles, ready to draw."""
+
+    def __init__(self, results: Frames, spec: FigureSpec) -> None:
+        self._results, self._spec = results, spec
+        self._layout = Layout(results, spec)
+        self.panels = self._layout.panels or [Panel("no finished runs")]
+        self.lettering = Lettering(results.manifest.markup(spec))
+        lines = [line for panel in self.panels for line in panel.lines]
+        lines.sort(key=lambda line: ("agent", "published", "uniform").index(line.kind))
+        self._styles = style.assign(results.manifest.cells, lines, spec.highlight)
+        self._axis = XAxis(spec, self._layout, lines)
+
+    def panel(self, axes: Axes, panel: Panel, size: Size) -> None:
+        draw_lines(axes, panel, self._axis, self._styles)
+        self._axis.mark(axes, size[0], self.lettering)
+        mark_y(axes, size, log="y" in (self._spec.log or ""))
+        if self._spec.slopes is not None:
+            draw_slopes(axes, panel, self._spec, self._styles)
+        if panel.title:
+            self.lettering.write(axes.set_title(""), panel.title, size[0])
+
+    def label(self, axes: Axes, size: Size, *, x: bool, y: bool) -> None:
+        spec = self._spec
+        if x:
+            text = axes.set_xlabel("", visible=True)
+            self.lettering.write(text, spec.xlabel or _x_label(spec.x), 0.95 * size[0])
+        if y:
+            text = axes.set_ylabel("", visible=True)
+            room = size[1] + 0.25 - inches(axes.xaxis.label)[1] - inches(axes.title)[1]
+            self.lettering.write(text, spec.ylabel or _y_label(self._layout, spec), room)
+
+    def legend(
+        self, parent: Figure | Axes, place: str, room: Size, *, full_note: bool = False
+    ) -> Size:
+        """Add the legend of all panels. Returns its size."""
+        slopes = enumerate(self._spec.slopes or ())
+        entries = self._styles | {f"slope {name}": style.reference(rank) for rank, name in slopes}
+        note = " ".join(filter(None, self._method() * full_note + self._caveats()))
+        return inches(legends.add(parent, entries, place, note, self.lettering, room))
+
+    def _method(self) -> list[str]:
+        manifest = self._results.manifest
+        seeds = len(manifest.seeds)
+        parts = [f"Means over {seeds:,} seeds with 95% intervals." if seeds > 1 else "One seed."]
+        parts.append(delta_note(manifest.cells))
+        if manifest.score == self._layout.y == "reward":
+            parts.append("The environment reports no regret.")
+        return parts
+
+    def _caveats(self) -> list[str]:
+        seeds = len(self._results.manifest.seeds)
+        missing = any(0 < len(final.get("seed", ())) < seeds for final in self._results.finals)
+        return [
+            "Some runs are missing." * missing,
+            "The sweep is too large to show whole." * self._layout.omitted,
+        ]
 
 
-def _columns(panels: list[Panel]) -> int:
+def _columns(panels: list[Panel], width: float, spec: FigureSpec) -> int:
     """As many as the first option keeps its value for, so that two swept options form a grid."""
     firsts = [panel.title.partition(", ")[0] for panel in panels]
-    run = firsts.count(firsts[0])
-    if 2 <= run <= 5 and len(panels) % run == 0:
-        return run
-    return len(panels) if len(panels) <= 3 else min(4, math.ceil(math.sqrt(len(panels))))
-
-
-def _add_legend(
-    figure: Figure, styles: dict[str, dict[str, Any]], spec: FigureSpec, caption: str, width: float
-) -> int:
-    """Put one legend under all panels. Returns its height in lines."""
-    entries = dict(styles)
-    for rank, name in enumerate(spec.slopes or ()):
-        dashes = _REFERENCE_DASHES[rank % len(_REFERENCE_DASHES)]
-        entries[f"reference slope {name}"] = _REFERENCE | {"linestyle": dashes}
-    letters = int(width * _LEGEND_LETTERS_AN_INCH)
-    texts = [textwrap.fill(label, letters - 8) for label in entries]
-    columns = _legend_columns([len(label) + 8 for label in texts], letters)
-    caption = textwrap.fill(caption, letters)
-    legend = figure.legend(
-        [Line2D([], [], **look) for look in entries.values()],
-        [""] * len(texts),
-        loc="outside lower center",
-        ncols=columns,
-        frameon=False,
-        handlelength=2.6,
-        columnspacing=1.4,
-        fontsize=9,
-        title=caption,
-        title_fontsize=8.5,
-    )
-    legend.get_title().set(color="#555555", **AS_TYPED)
-    for entry, label in zip(legend.get_texts(), texts, strict=True):
-        entry.set(text=label, **AS_TYPED)
-    return math.ceil(len(texts) / columns) + 1 + caption.count("\n")
-
-
-def _legend_columns(lengths: list[int], letters: int) -> int:
-    """The fewest columns that give the fewest rows within the width."""
-    for rows in range(1, len(lengths)):
-        columns = np.array_split(lengths, math.ceil(len(lengths) / rows))
-        if sum(column.max() for column in columns) <= letters:
-            return len(columns)
-    return 1
-
-
-def _caption(results: Frames, layout: Layout) -> str:
-    manifest = results.manifest
-    seeds = len(manifest.seeds)
-    parts = [f"Means over {seeds:,} seeds with 95% intervals." if seeds > 1 else "One seed."]
-    parts.append(delta_note(manifest.cells))
-    if manifest.score == layout.y == "reward":
-        parts.append("The environment reports no regret.")
-    if any(0 < len(final.get("seed", ())) < seeds for final in results.finals):
-        parts.append("Some runs are missing.")
-    if layout.omitted:
-        parts.append("The sweep is too large to show whole.")
-    return " ".join(filter(None, parts))
+    wanted = firsts.count(firsts[0])
+    if not (2 <= wanted <= 5 and len(panels) % wanted == 0):
+        wanted = len(panels) if len(panels) <= 3 else min(4, math.ceil(math.sqrt(len(panels))))
+    narrowest = _NARROWEST * (1 if spec.slopes is None else 1.3) * points("font.size") / 72
+    fitting = [count for count in range(2, wanted + 1) if count * narrowest <= width]
+    return max((c for c in fitting if wanted % c == 0 or len(panels) > 6), default=1)
 
 
 def _x_label(x: str) -> str:
@@ -201,8 +181,10 @@ def _x_label(x: str) -> str:
     return known.get(x, labels.heading(x))
 
 
-def _y_label(layout: Layout) -> str:
+def _y_label(layout: Layout, spec: FigureSpec) -> str:
     name = labels.heading(layout.y)
+    if spec.per_round:
+        return f"{name.removesuffix(' total')} per round"
     if layout.y in ("regret", "reward"):
         return f"final {name}" if layout.along else f"cumulative {name}"
     return name

@@ -16,9 +16,11 @@ from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.values import BUDGET, Options, matches
 from dpbandit.experiments.spec.views import FigureSpec
 from dpbandit.experiments.storage.manifest import Cell
+from dpbandit.numerics.arrays import Floats
 
 MOST_PANELS = 36
 MOST_LINES = 30
+_WINDOWS = 100
 
 
 @dataclass
@@ -106,11 +108,17 @@ class Layout:
             self.omitted |= len(variants) > MOST_LINES
             for variant, group in list(variants.items())[:MOST_LINES]:
                 cells = [cell for cell, _ in group]
-                extra = {key: value for key, value in variant if key not in BUDGET}
-                details = (listing(extra), cells[0].overrides, self._budget(cells))
-                yield Line(
-                    labels.qualified(agent, *details), "agent", agent, self._points(group, self.y)
-                )
+                label = self._label(cells, dict(variant))
+                yield Line(label, "agent", agent, self._points(group, self.y))
+
+    def _label(self, cells: list[Cell], variant: Options) -> str:
+        """A label that the user gave gets only what tells that agent's lines apart."""
+        first, noted = cells[0], self._figure.privacy
+        overrides = "" if first.labelled else first.overrides
+        if noted is False or (noted is None and first.labelled):
+            return labels.qualified(first.agent, listing(variant, symbols=True), overrides)
+        extra = {key: value for key, value in variant.items() if key not in BUDGET}
+        return labels.qualified(first.agent, listing(extra), overrides, self._budget(cells))
 
     def _budget(self, cells: list[Cell]) -> str:
         """What the axis and the panel's title leave unsaid about the guarantee."""
@@ -152,7 +160,7 @@ class Layout:
         }
         here = {key: values for key, values in here.items() if values}
         horizon = max(cell.horizon for cell in cells)
-        for item in self._results.manifest.published:
+        for item in [] if figure.per_round else self._results.manifest.published:
             rows = [{"round": row.get("horizon", horizon)} | row for row in figure.rows_of(item)]
             rows = [row for row in rows if self.y in row and figure.x in row and matches(row, here)]
             varied = varying(rows, self._free)
@@ -168,19 +176,34 @@ class Layout:
     def _points(
         self, group: list[tuple[Cell, Finals]], name: str
     ) -> list[tuple[Any, float, float, float]]:
-        x = self._figure.x
+        x, per_round = self._figure.x, self._figure.per_round
         points: list[tuple[Any, float, float, float]] = []
         for cell, final in group:
             if name not in final:
                 continue
             if self.along:
-                params = cell.params.get(x) if x == self.along else float(final[x].mean())
-                points.append((params, *interval(final[name])))
+                at = cell.params.get(x) if x == self.along else float(final[x].mean())
+                points.append((at, *interval(final[name] / (cell.horizon if per_round else 1))))
             else:
                 curves = self._results.read(cell, [x, name])
-                columns = (curves[x].mean(axis=0), *interval(curves[name]))
+                xs, values = curves[x].mean(axis=0), curves[name]
+                if per_round:
+                    xs, values = _per_round(xs, values, log="x" in (self._figure.log or ""))
+                columns = (xs, *interval(values))
                 points += zip(*(column.tolist() for column in columns), strict=True)
         return [p for p in points if not any(isinstance(v, float) and math.isnan(v) for v in p[:2])]
+
+
+def _per_round(rounds: Floats, totals: Floats, *, log: bool) -> tuple[Floats, Floats]:
+    """Each seed's mean a round in windows of equal width on the axis, at the windows' ends."""
+    horizon = rounds[-1]
+    edges = (
+        np.geomspace(1, horizon, _WINDOWS)
+        if log
+        else np.arange(1, _WINDOWS + 1) * horizon / _WINDOWS
+    )
+    ends = np.unique(np.searchsorted(rounds, edges).clip(max=len(rounds) - 1))
+    return rounds[ends], np.diff(totals[:, ends], prepend=0) / np.diff(rounds[ends], prepend=0)
 
 
 def slopes(results: Frames) -> pd.DataFrame:

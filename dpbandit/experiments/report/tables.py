@@ -2,9 +2,14 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from dpbandit.experiments.analysis import statistics
 from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.report.facets import follows, grouped, part_of, varying
 from dpbandit.experiments.report.series import slopes
@@ -12,39 +17,51 @@ from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import amount, heading, listing
 from dpbandit.experiments.spec.values import BUDGET, Options
 from dpbandit.experiments.spec.views import TableSpec
-from dpbandit.experiments.storage.manifest import Cell
+from dpbandit.experiments.storage.manifest import Cell, Manifest
+
+_DESCRIBED = ("agent", "privacy", "intake")
+
+
+class Best(str):
+    """An entry that is the best of its kind, or not significantly worse."""
 
 
 @dataclass
 class Table:
-    """Rows in sections with headings. The first `text_columns` are text, the rest numbers."""
+    """Rows in sections with headings. The first `text_columns` are text, the rest numbers.
+
+    Attributes:
+        across: The option whose values head the columns of numbers, if any.
+        markup: The labels in it that hold TeX.
+    """
 
     title: str
     header: list[str]
     text_columns: int
     sections: dict[str, list[list[str]]]
     notes: list[str]
+    across: str = ""
+    markup: Sequence[str] = ()
 
 
 @dataclass
 class _Entry:
-    """A cell's results, or a published row."""
+    """A cell's results, or a published row.
+
+    Attributes:
+        texts: What it shows in each column.
+        index: Of its cell, if all that cell's runs are finished.
+    """
 
     agent: str
     params: Options
-    privacy: str
-    intake: str
     texts: dict[str, str]
+    index: int | None = None
 
 
 def main(results: Frames) -> list[Table]:
-    """The tables that the spec asks for, or else the summary."""
-    manifest, found = results.manifest, []
-    for spec in manifest.tables or [TableSpec()]:
-        if spec.columns:
-            found += [_across(results, spec, name) for name in spec.values or [manifest.score]]
-        else:
-            found.append(_down(results, spec))
+    """The tables that the spec asks for, or else the summary; and any slopes."""
+    found = of(results, results.manifest.tables or [TableSpec()])
     if len(fitted := slopes(results)):
         found.append(_slopes(fitted.to_dict("records")))
     return found
@@ -55,62 +72,108 @@ def everything(results: Frames) -> list[Table]:
     return main(results) + ([_differences(results)] if differ else [])
 
 
-def _down(results: Frames, spec: TableSpec) -> Table:
-    """A row for each agent, in a section for each setting."""
-    manifest = results.manifest
+def of(results: Frames, specs: list[TableSpec]) -> list[Table]:
+    manifest, found = results.manifest, []
+    for spec in specs:
+        names = spec.columns or [*_DESCRIBED, *_default_values(manifest, spec)]
+        words = (*_DESCRIBED, "tuned", "epsilon", "delta", "horizon", *manifest.swept)
+        texts = [name for name in dict.fromkeys(["agent", *names]) if name in words]
+        numbers = [name for name in names if name not in words]
+        if spec.across:
+            texts = [name for name in texts if name != spec.across]
+            numbers = [name for name in numbers if not name.startswith("uniform")]
+            found += [_across(results, spec, texts, name) for name in numbers or [manifest.score]]
+        else:
+            found.append(_down(results, spec, texts, numbers))
+    return found
+
+
+def _default_values(manifest: Manifest, spec: TableSpec) -> list[str]:
+    if spec.across:
+        return spec.values
     names = spec.values or [manifest.score, "uniform", *manifest.measures[:1], "seconds"]
-    if manifest.score in names and "uniform" not in names:
-        names = [*names, "uniform"]
-    entries = _entries(results, spec, names)
-    sections = defaultdict(list)
-    for section, label, entry in _sorted_out(results, spec, entries):
-        texts = [entry.texts.get(name, "") for name in names]
-        sections[section].append([label, entry.privacy, entry.intake, *texts])
-    header = ["agent", "privacy", "intake", *map(heading, names)]
-    return Table(spec.title or manifest.title, header, 3, sections, _notes(results, spec, names))
+    return list(dict.fromkeys([*names, "uniform"])) if manifest.score in names else names
 
 
-def _across(results: Frames, spec: TableSpec, name: str) -> Table:
+def _down(results: Frames, spec: TableSpec, texts: list[str], numbers: list[str]) -> Table:
+    """A row for each agent, in a section for each setting."""
+    manifest, names, sections = results.manifest, texts + numbers, {}
+    for section, entries in _sorted_out(
+        results, spec, _entries(results, spec, texts, numbers)
+    ).items():
+        best = _best(results, spec, entries, numbers[0]) if numbers else set()
+        for entry in entries:
+            if entry.index in best:
+                entry.texts[numbers[0]] = Best(entry.texts[numbers[0]])
+        sections[section] = [[entry.texts.get(name, "") for name in names] for entry in entries]
+    title, header = spec.title or manifest.title, list(map(heading, names))
+    notes = _notes(results, spec, numbers)
+    return Table(title, header, len(texts), sections, notes, markup=manifest.markup(spec))
+
+
+def _across(results: Frames, spec: TableSpec, texts: list[str], name: str) -> Table:
     """One quantity, with a column for each value of a swept option."""
-    entries = _entries(results, spec, [name])
-    values = list(
-        dict.fromkeys(e.params[spec.columns] for e in entries if spec.columns in e.params)
+    manifest, key, sections = results.manifest, spec.across, {}
+    everyone = _entries(results, spec, texts, [name])
+    values = list(dict.fromkeys(entry.params[key] for entry in everyone if key in entry.params))
+
+    def row(entry: _Entry) -> tuple[str, ...]:
+        return tuple(entry.texts.get(n, "") for n in ("privacy", *texts) if n != "intake")
+
+    for section, entries in _sorted_out(results, spec, everyone).items():
+        shown = {
+            row(entry): [*(entry.texts.get(n, "") for n in texts), *[""] * len(values)]
+            for entry in entries
+        }
+        uniform = []
+        for column, value in enumerate(values, len(texts)):
+            # An agent that lacks the option, as `lasso` lacks epsilon, has one result for all.
+            here = [entry for entry in entries if entry.params.get(key, value) == value]
+            best = _best(results, spec, here, name)
+            for entry in here:
+                kind = Best if entry.index in best else str
+                shown[row(entry)][column] = kind(entry.texts[name])
+            uniform.append(" / ".join(sorted({e.texts.get("uniform", "") for e in here} - {""})))
+        sections[section] = list(shown.values())
+        if _quantity(name) == manifest.score and any(uniform):
+            sections[section].append(["uniform play", *[""] * (len(texts) - 1), *uniform])
+    title = ": ".join(
+        filter(None, [spec.title or manifest.title, f"{heading(name)} by {heading(key)}"])
     )
-    rows: dict[str, dict[tuple[str, ...], dict[Any, str]]] = defaultdict(dict)
-    uniform: dict[str, dict[Any, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for section, label, entry in _sorted_out(results, spec, entries):
-        # An agent that lacks the option, as `lasso` lacks epsilon, has one result for all.
-        spanned = [entry.params[spec.columns]] if spec.columns in entry.params else values
-        row = rows[section].setdefault((label, entry.privacy), {None: entry.intake})
-        for value in spanned:
-            row[value] = entry.texts[name]
-            if name == results.manifest.score and entry.texts.get("uniform"):
-                uniform[section][value].add(entry.texts["uniform"])
-    sections = {
-        section: [
-            [*names, row[None], *(row.get(v, "") for v in values)] for names, row in found.items()
-        ]
-        for section, found in rows.items()
-    }
-    for section, texts in uniform.items():
-        played = [" / ".join(sorted(texts[value])) for value in values]
-        sections[section].append(["uniform play", "", "", *played])
-    title = spec.title or results.manifest.title
-    subject = f"{heading(name)} by {heading(spec.columns)}"
-    header = ["agent", "privacy", "intake", *map(labels.value, values)]
+    header = [*map(heading, texts), *map(labels.value, values)]
     notes = _notes(results, spec, [name])
-    return Table(f"{title}: {subject}" if title else subject, header, 3, sections, notes)
+    return Table(title, header, len(texts), sections, notes, heading(key), manifest.markup(spec))
 
 
-def _sorted_out(
-    results: Frames, spec: TableSpec, entries: list[_Entry]
-) -> list[tuple[str, str, _Entry]]:
-    """Each entry's section and its label there, which holds any other option that it varies."""
+def _best(results: Frames, spec: TableSpec, entries: list[_Entry], name: str) -> set[int]:
+    """The cells to mark. Those on one stream compete, at each epsilon that any of them has."""
+    if not spec.best:
+        return set()
+    name, found = _quantity(name), set()
+    cells = {e.index: results.manifest.cells[e.index] for e in entries if e.index is not None}
+    sign = -1 if name == "reward" else 1
+    scores = {index: sign * results.finals[index].get(name, np.nan) for index in cells}
+    scored = [index for index in cells if np.isfinite(scores[index]).all()]
+    for rivals in grouped(scored, lambda index: cells[index].stream).values():
+        budgets = grouped(rivals, lambda index: cells[index].epsilon)
+        exact = budgets.pop(math.inf, [])
+        for private in budgets.values() or [[]]:
+            if field := private + exact * (spec.best != "private"):
+                found |= statistics.leaders({index: scores[index] for index in field})
+    return found
+
+
+def _quantity(column: str) -> str:
+    return column.removesuffix("_mean")
+
+
+def _sorted_out(results: Frames, spec: TableSpec, entries: list[_Entry]) -> dict[str, list[_Entry]]:
+    """The entries by section. Each one's label gets any option that nothing else shows."""
     manifest, all_params = results.manifest, [entry.params for entry in entries]
     free = [
         key
         for key in manifest.swept
-        if key != spec.columns and not follows(all_params, key, spec.columns)
+        if key != spec.across and not follows(all_params, key, spec.across)
     ]
     keys = spec.rows
     if keys is None:
@@ -119,51 +182,61 @@ def _sorted_out(
             keys = [
                 key for key in keys if key == "setting" or not follows(all_params, key, "setting")
             ]
-    found = []
+    shown = {*spec.columns, *(BUDGET if not spec.columns or "privacy" in spec.columns else ())}
+    sections: dict[str, list[_Entry]] = defaultdict(list)
     for (part, agent), group in grouped(
         entries, lambda e: (part_of(e.params, keys), e.agent)
     ).items():
-        varied = varying([entry.params for entry in group], (k for k in free if k not in BUDGET))
+        varied = varying([entry.params for entry in group], (k for k in free if k not in shown))
         for entry in group:
-            label = labels.qualified(agent, listing(dict(part_of(entry.params, varied))))
-            found.append((listing(dict(part), symbols=True), label, entry))
-    return found
+            variant = listing(dict(part_of(entry.params, varied)), symbols=True)
+            entry.texts["agent"] = labels.qualified(agent, variant)
+        sections[listing(dict(part), symbols=True)] += group
+    return sections
 
 
-def _entries(results: Frames, spec: TableSpec, names: list[str]) -> list[_Entry]:
+def _entries(
+    results: Frames, spec: TableSpec, texts: list[str], numbers: list[str]
+) -> list[_Entry]:
     manifest, entries = results.manifest, []
-    for cell, row in zip(manifest.cells, results.summary.to_dict("records"), strict=True):
-        if spec.keeps(cell.agent, cell.params):
-            texts = {name: _text(row, name) for name in names if name != "uniform"}
-            texts["uniform"] = amount(row[f"uniform_{manifest.score}"])
-            if row["status"] != "ok":
-                status = row["status"].partition(":")[0]
-                texts[names[0]] = f"{texts[names[0]]} ({status})" if row["seeds"] else status
-            epsilon = None if spec.columns == "epsilon" else cell.epsilon
-            delta = cell.delta if "delta" in cell.params and spec.columns != "delta" else None
-            privacy = labels.budget(
-                manifest.model(cell) if epsilon is None else cell.privacy, epsilon, delta
-            ).replace(" DP", "")
-            label = labels.qualified(cell.agent, cell.overrides)
-            entries.append(_Entry(label, cell.params, privacy, cell.intake, texts))
+    for index, row in enumerate(results.summary.to_dict("records")):
+        cell, finished = manifest.cells[index], row["status"] == "ok"
+        if not spec.keeps(cell.agent, cell.params):
+            continue
+        row["uniform"] = row[f"uniform_{manifest.score}"]
+        shown = {name: _number(row, name, spec.digits) for name in (*numbers, "uniform")}
+        shown |= {name: labels.value(row[name]) for name in texts if pd.notna(row[name])}
+        if not finished and numbers:
+            status = row["status"].partition(":")[0]
+            shown[numbers[0]] = f"{shown[numbers[0]]} ({status})" if row["seeds"] else status
+        epsilon = None if "epsilon" in (spec.across, *texts) else cell.epsilon
+        delta = cell.delta if "delta" in cell.params and spec.across != "delta" else None
+        model = manifest.model(cell) if spec.across == "epsilon" else cell.privacy
+        shown["privacy"] = labels.budget(model, epsilon, delta).replace(" DP", "")
+        label = labels.qualified(cell.agent, cell.overrides)
+        entries.append(_Entry(label, cell.params, shown, index if finished else None))
     for item in manifest.published:
         for given in spec.rows_of(item):
-            if not given.keys().isdisjoint(names):
+            if not given.keys().isdisjoint(map(_quantity, numbers)):
                 params = {key: given[key] for key in manifest.swept if key in given}
-                texts = {name: labels.value(given.get(name, "")) for name in names}
-                stated = "epsilon" in given and spec.columns != "epsilon"
-                privacy = listing({"epsilon": given["epsilon"]}, symbols=True) if stated else ""
-                entries.append(_Entry(f"{item.label} (published)", params, privacy, "", texts))
+                shown = {n: labels.value(given.get(_quantity(n), "")) for n in (*texts, *numbers)}
+                stated = "epsilon" in given and "epsilon" not in (spec.across, *texts)
+                shown["privacy"] = f"ε = {labels.value(given['epsilon'])}" if stated else ""
+                entries.append(_Entry(f"{item.label} (published)", params, shown))
     return entries
 
 
-def _text(row: Any, name: str) -> str:
-    if name == "seconds":
-        return amount(row[name])
-    return _with_margin(row[f"{name}_mean"], row[f"{name}_ci_high"])
+def _number(row: Any, name: str, digits: int | None) -> str:
+    if name == "seeds":
+        return labels.value(row[name])
+    if name in row:
+        return _with_margin(row[name], math.nan, digits)
+    return _with_margin(row[f"{name}_mean"], row[f"{name}_ci_high"], digits)
 
 
-def _with_margin(mean: float, high: float) -> str:
+def _with_margin(mean: float, high: float, digits: int | None = None) -> str:
+    if digits is not None:
+        return " ± ".join(f"{x:,.{digits}f}" for x in (mean, high - mean) if not math.isnan(x))
     if math.isnan(high):
         return amount(mean)
     like = max(abs(mean), high - mean)
@@ -182,6 +255,18 @@ def _notes(results: Frames, spec: TableSpec, names: list[str]) -> list[str]:
         notes.append("The environment reports no regret, so this shows reward: higher is better.")
     if tuned := list(dict.fromkeys(cell.agent for cell in cells if cell.tuned)):
         notes.append(f"Tuned on other seeds, at no charge to the budget: {', '.join(tuned)}.")
+    ends = [labels.qualified(c.agent, listing(e)) for c in cells if (e := statistics.edges(c))]
+    if ends:
+        notes.append(
+            f"Best at the edge of its grid, so try a wider one: {'; '.join(dict.fromkeys(ends))}."
+        )
+    if spec.best and names:
+        notes.append(
+            f"Marked: the {'highest' if _quantity(names[0]) == 'reward' else 'lowest'} "
+            f"{heading(_quantity(names[0]))}{' of a private agent' * (spec.best == 'private')} at "
+            "each setting and budget, and any not significantly worse (paired t-test, 5%)."
+        )
+    names = list(map(_quantity, names))
     cited = [
         item
         for item in manifest.published

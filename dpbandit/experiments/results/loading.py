@@ -44,14 +44,17 @@ class Study:
         """A figure of the main part."""
         return next(iter(self.parts.values())).plot(name, **options)
 
-    def to_markdown(self) -> str:
-        return "\n".join(results.to_markdown() for results in self.parts.values())
+    def to_markdown(self, **keys: Any) -> str:
+        return "\n".join(results.to_markdown(**keys) for results in self.parts.values())
 
-    def to_latex(self) -> str:
-        return "\n".join(results.to_latex() for results in self.parts.values())
+    def to_latex(self, **keys: Any) -> str:
+        return "\n".join(results.to_latex(**keys) for results in self.parts.values())
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self.parts.values()))
+
+    def _repr_html_(self) -> str:
+        return "\n".join(results._repr_html_() for results in self.parts.values())
 
 
 def load(folder: str | os.PathLike[str]) -> Results | Study:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dpbandit.experiments.spec.values import Options
-from dpbandit.experiments.spec.views import FigureSpec, Published, TableSpec
+from dpbandit.experiments.spec.views import FigureSpec, Published, Selection, TableSpec
 
 
 @dataclass(kw_only=True)
@@ -14,7 +14,7 @@ class Cell:
     """One agent in one setting: a row of the summary.
 
     Attributes:
-        agent: Its label.
+        agent: Its label, which the user wrote if `labelled`.
         params: Its values of the swept options.
         overrides: The environment's options that this agent replaces, in words.
         stream: Cells that share it meet the same rounds under the same seed.
@@ -26,6 +26,7 @@ class Cell:
     """
 
     agent: str
+    labelled: bool = False
     name: str
     color: str = ""
     options: Options
@@ -77,12 +78,32 @@ class Manifest:
         """All that can be drawn or tabulated."""
         return list(dict.fromkeys([self.score, "reward", "seconds", *self.measures]))
 
+    @property
+    def columns(self) -> list[str]:
+        """All that a table can show."""
+        described = ["agent", "privacy", "intake", "epsilon", "delta", "horizon", "seeds", "tuned"]
+        numbers = [*self.quantities, "uniform", f"uniform_{self.score}"]
+        with_interval = [name for name in self.quantities if name != "seconds"]
+        numbers += [f"{n}_{part}" for n in with_interval for part in ("mean", "ci_low", "ci_high")]
+        return list(dict.fromkeys([*described, *self.swept, *numbers]))
+
     def model(self, cell: Cell) -> str:
         """A cell's privacy model; at an infinite epsilon, the agent's at its other epsilons."""
         if cell.privacy != "none" or "epsilon" not in cell.params:
             return cell.privacy
         models = (other.privacy for other in self.cells if other.agent == cell.agent)
         return next((model for model in models if model != "none"), "none")
+
+    def markup(self, view: Selection) -> list[str]:
+        """What the user wrote as labels and holds TeX, if this view reads it as such."""
+        if not view.math:
+            return []
+        written = [self.title, view.title, *(cell.agent for cell in self.cells if cell.labelled)]
+        written += [str(cell.params.get("setting", "")) for cell in self.cells]
+        written += [text for item in self.published for text in (item.label, item.source)]
+        if isinstance(view, FigureSpec):
+            written += [view.xlabel, view.ylabel, *(view.slopes or ())]
+        return [text for text in dict.fromkeys(written) if "$" in text or "\\" in text]
 
     def to_json(self) -> Options:
         lists = ("figures", "tables", "published", "cells")

@@ -124,9 +124,7 @@ def test_labels_stay_text(run):
     assert written == ["'=1+1", *labels[1:]]
     assert list(dpbandit.load("out").summary["agent"]) == labels
     figure = results.plot()
-    assert [text.get_text() for text in figure.legends[0].get_texts()][:4] == [
-        f"{label} (not private)" for label in labels
-    ]
+    assert [text.get_text() for text in figure.legends[0].get_texts()][:4] == labels
     assert plots.rendered(figure, "png").startswith(b"\x89PNG")
     assert r"\_a \$\\frac\$ \|b\| 5% \[red\]" in results.to_markdown()
     assert r"\_a \$\textbackslash{}frac\$ $|$b$|$ 5\% {[}red{]}" in results.to_latex()
