@@ -32,6 +32,12 @@ def follows(all_params: list[Options], key: str, leader: str) -> bool:
     return len({value for _, value in pairs}) > 1 and len(pairs) == len(dict(pairs))
 
 
+def beyond_title(all_params: list[Options], keys: list[str]) -> list[str]:
+    """`keys`, less the options that a setting's title among them already stands for."""
+    kept = ("setting", "epsilon") if "setting" in keys else keys
+    return [key for key in keys if key in kept or not follows(all_params, key, "setting")]
+
+
 def corners(all_params: list[Options], facet: list[str]) -> list[Options]:
     """The panels' parameters. A cell that lacks one of the options joins every panel that fits."""
     parts = list(dict.fromkeys(part_of(params, facet) for params in all_params))

@@ -12,8 +12,8 @@ from matplotlib.transforms import ScaledTranslation
 from dpbandit.experiments.report.lettering import Lettering, inches, points
 from dpbandit.experiments.report.style import Style
 
-_SPACING = {"handlelength": 2.2, "handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.3}
-_HANDLE = 3.7  # an entry's width beside its text, in font sizes: the first three above
+_SPACING = {"handlelength": 2.7, "handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.3}
+_HANDLE = 4.2  # an entry's width beside its text, in font sizes: the first three above
 _SCALES = (1, 0.9, 0.8)
 
 

@@ -135,7 +135,7 @@ class _Plot:
             self.lettering.write(text, spec.xlabel or _x_label(spec.x), 0.95 * size[0])
         if y:
             text = axes.set_ylabel("", visible=True)
-            room = size[1] + 0.25 - inches(axes.xaxis.label)[1] - inches(axes.title)[1]
+            room = size[1] - inches(axes.xaxis.label)[1] + inches(axes.title)[1]
             self.lettering.write(text, spec.ylabel or _y_label(self._layout, spec), room)
 
     def legend(

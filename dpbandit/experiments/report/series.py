@@ -10,7 +10,15 @@ import pandas as pd
 
 from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.analysis.statistics import Finals, interval
-from dpbandit.experiments.report.facets import agrees, corners, follows, grouped, part_of, varying
+from dpbandit.experiments.report.facets import (
+    agrees,
+    beyond_title,
+    corners,
+    follows,
+    grouped,
+    part_of,
+    varying,
+)
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.values import BUDGET, Options, matches
@@ -86,11 +94,7 @@ class Layout:
             self._facet = [key for key in self._free if key in manifest.shared]
         found = corners(all_params, self._facet)
         self.omitted = len(found) > MOST_PANELS
-        titled = [
-            k
-            for k in self._facet
-            if k in ("setting", "epsilon") or not follows(all_params, k, "setting")
-        ]
+        titled = beyond_title(all_params, self._facet)
         self.panels = []
         for corner in found[:MOST_PANELS]:
             inside = [member for member in members if agrees(member[0].params, corner)]
@@ -103,7 +107,8 @@ class Layout:
 
     def _agents(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
         for agent, own in grouped(members, lambda member: member[0].agent).items():
-            varied = varying([cell.params for cell, _ in own], self._free)
+            all_params = [cell.params for cell, _ in own]
+            varied = beyond_title(all_params, varying(all_params, self._free))
             variants = grouped(own, lambda member, keys=varied: part_of(member[0].params, keys))
             self.omitted |= len(variants) > MOST_LINES
             for variant, group in list(variants.items())[:MOST_LINES]:
@@ -139,7 +144,9 @@ class Layout:
         streams = grouped(having, lambda member: member[0].stream)
         fullest = [max(group, key=lambda m: len(m[1]["seed"])) for group in streams.values()]
         all_params = [cell.params | {"": cell.stream} for cell, _ in having]
-        varied = [key for key in self._free if follows(all_params, key, "")]
+        varied = beyond_title(
+            all_params, [key for key in self._free if follows(all_params, key, "")]
+        )
         groups = grouped(fullest, lambda m: (m[0].overrides, part_of(m[0].params, varied)))
         for (overrides, variant), group in list(groups.items())[:MOST_LINES]:
             points = self._points(group, name)

@@ -31,7 +31,7 @@ BUILT_IN = {
 }
 _SPARE_COLOURS = ["#004488", "#997700", "#117733", "#ee3377", "#663333", "#44aa99", "#222255"]
 _MARKERS = [marker for _, marker in BUILT_IN.values()]
-_DASHES = ["-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (9, 2))]
+_DASHES = ["-", (0, (3, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (1, 2.5)), (0, (9, 2))]
 _UNIFORM_DASHES = [(0, (4, 3)), (0, (1, 2)), (0, (6, 2, 1, 2))]
 _REFERENCE_DASHES = ["-.", ":", "--"]
 
@@ -40,6 +40,7 @@ def theme(*, small: bool) -> dict[Any, Any]:
     """Settings for `rc_context`. A group of them gives way if the user has changed any in it."""
     grid = sns.axes_style("whitegrid", {"grid.color": "#e8e8e8", "axes.edgecolor": "#777777"})
     frame = {key: grid[key] for key in grid if key.startswith(("axes", "grid", "xtick", "ytick"))}
+    frame |= {"xtick.major.size": 0, "ytick.major.size": 0}
     groups: list[dict[Any, Any]] = [
         frame | {"axes.spines.top": False, "axes.spines.right": False},
         {"axes.titlesize": "medium"},

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dpbandit.experiments.analysis import statistics
 from dpbandit.experiments.analysis.frames import Frames
-from dpbandit.experiments.report.facets import follows, grouped, part_of, varying
+from dpbandit.experiments.report.facets import beyond_title, follows, grouped, part_of, varying
 from dpbandit.experiments.report.series import slopes
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import amount, heading, listing
@@ -178,10 +178,7 @@ def _sorted_out(results: Frames, spec: TableSpec, entries: list[_Entry]) -> dict
     keys = spec.rows
     if keys is None:
         keys = [key for key in free if key in manifest.shared and key != "epsilon"]
-        if "setting" in keys:
-            keys = [
-                key for key in keys if key == "setting" or not follows(all_params, key, "setting")
-            ]
+        keys = beyond_title(all_params, keys)
     shown = {*spec.columns, *(BUDGET if not spec.columns or "privacy" in spec.columns else ())}
     sections: dict[str, list[_Entry]] = defaultdict(list)
     for (part, agent), group in grouped(

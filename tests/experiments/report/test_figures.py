@@ -60,7 +60,8 @@ def is_truetype(content):
     "keys",
     [
         {"size": "column"},
-        {"size": (3.25, 2.4), "facet": [], "xlabel": "a label that is too long for one line " * 2},
+        {"size": (3.25, 2.4), "facet": []},
+        {"size": "column", "facet": [], "xlabel": "a label that is too long for one line " * 2},
         {"size": "page", "legend": "right", "log": "xy"},
         {"size": 3.25, "legend": "upper left", "where": {"setting": "wide"}},
     ],
