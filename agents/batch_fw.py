@@ -9,6 +9,7 @@ from dpbandit.core.samples import Samples
 from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.privacy import Budget, Charge
+from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.gradients import NoisyGradient, NoisyVertex
 
 from .common.batch_private import BatchPrivate
@@ -86,13 +87,13 @@ class BatchFW(BatchPrivate):
     def steps(self, users: int) -> int:
         return min(math.ceil(self._steps * math.pow(users / self.unit, 2 / 3)), _MOST_STEPS)
 
-    def propose(self, samples: Samples, rho: float) -> Floats:
+    def propose(self, epoch: Epoch, samples: Samples) -> Floats:
         weights, ball = self.state.weights, self.ball
-        answer = self._oracle(samples, weights, self.state.offsets, rho)
+        answer = self._oracle.release(epoch, samples, weights, self.state.offsets)
         vertices = ball.radius * answer if ball.p == 1 else ball.argmin(answer)
         size = 2 / (self._taken + 2)
         self._taken += 1
         return size * (vertices - weights)
 
-    def charges(self, rho: float, epoch: range) -> list[Charge]:
-        return self._oracle.charges(rho, epoch)
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
+        return self._oracle.charges(mu, rounds)

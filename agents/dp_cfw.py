@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.problem import Problem
-from dpbandit.core.rule import Rule, own
+from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.seeding import Seed
 from dpbandit.core.sparse import Packed, predict_packed
 from dpbandit.numerics.arrays import Floats
@@ -38,7 +38,7 @@ def _score(state: _State | _Policy, context: Floats, t: int, scores: Floats) -> 
 
 @inlined
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
-    take(state.intake, arm, context[own(arm, len(context))], reward)
+    take(state.intake, arm, context[row_index(arm, len(context))], reward)
 
 
 class DPCFW(CompiledAgent):

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 from dpbandit.core.problem import Problem
 
-from .dp_hdb import DPHDB
+from .common.streaming import StreamingAgent
 
 
-class DPFW(DPHDB):
+class DPFW(StreamingAgent):
     """Greedy play on an `optim.SmoothedFrankWolfe` for each arm. It takes in data every round.
 
     It takes the options of `dp-hdb`, with other defaults.

@@ -1,137 +1,41 @@
 """`dp-hdb`: the bandit of Han et al. (2022), a streaming Frank-Wolfe optimizer for each arm."""
 
-import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-import numpy as np
-
-from dpbandit import checks
-from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.problem import Problem
-from dpbandit.core.rule import Rule, insist, own, predict
-from dpbandit.core.seeding import Seed, generator
-from dpbandit.numerics.arrays import Floats
-from dpbandit.numerics.jit import inlined
-from dpbandit.optim.bounds import Bounds
-from dpbandit.optim.streaming.method import Method
-from dpbandit.optim.streaming.recursion import Recursion, advance_glm
-from dpbandit.privacy import Budget
+
+from .common.streaming import StreamingAgent
 
 
-class _State(NamedTuple):
-    recursion: Recursion
-    forced_rounds: int
-    first_forced: int  # the arm that the forced rounds begin with
-    margin: float
-    frozen: Floats  # the estimates after the forced rounds
-    frozen_scores: Floats
-
-
-@inlined
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
-    if t < state.forced_rounds:
-        insist((state.first_forced + t) % scores.size, scores)
-        return
-    predict(state.recursion.estimates, context, scores)
-    if state.margin < math.inf:
-        frozen, best = state.frozen_scores, -math.inf
-        predict(state.frozen, context, frozen)
-        for arm in range(scores.size):
-            best = max(best, frozen[arm])
-        for arm in range(scores.size):
-            if frozen[arm] < best - state.margin / 2:
-                scores[arm] = -math.inf
-
-
-@inlined
-def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
-    estimates = state.recursion.estimates
-    features = context[own(arm, len(context))]
-    advance_glm(state.recursion, own(arm, len(estimates)), features, reward, t)
-    if t + 1 == state.forced_rounds:
-        for model in range(len(estimates)):
-            for j in range(features.size):
-                state.frozen[model, j] = estimates[model, j]
-
-
-class DPHDB(CompiledAgent):
+class DPHDB(StreamingAgent):
     """The paper's agent. At epsilon = 1 and 10,000 rounds it is close to uniform play.
 
     It pulls the arms in turn, and freezes its estimates. From then on it plays the best current
-    prediction among the arms whose frozen prediction is near the best. Every arm's optimizer
-    steps in every round, the unplayed ones with a zero gradient.
+    prediction among the arms whose frozen prediction is near the best.
 
     Args:
-        epsilon, delta: The budget.
-        p: The parameters lie in the lp ball of the problem's radius.
         forced_pulls: Opening pulls of each arm, or "paper" for ln(dT) ln(T) / epsilon^2. An
             epsilon above 1 counts as 1 here, since sampling error does not fall with it.
-            "auto" is the shorter opening of `dp-fw`.
+            "auto" is about as many as an estimate needs to leave zero.
         margin: The h of the paper: an arm stays in play within h / 2 of the best. By default h
             is the bound on a prediction, which is 1 in the paper's setting.
-        mechanism, clip, step, temperature, context_norm: See `optim.StreamingFrankWolfe`.
+        mechanism, clip, step, temperature: See `optim.StreamingFrankWolfe`.
+        options: `epsilon`, `delta`, `p` and `context_norm`, as for that optimizer.
     """
 
-    rule = Rule(_score, _update)
     grid: ClassVar[dict[str, list[Any]]] = {"clip": ["worst-case", "tight"]}
 
     def __init__(
         self,
         problem: Problem,
         *,
-        seed: Seed = None,
-        epsilon: float = 1.0,
-        delta: float | str | None = None,
-        p: float | str = 1.0,
         forced_pulls: int | str = "paper",
         margin: float | None = None,
         mechanism: str = "paper",
         clip: float | str = "worst-case",
         step: float = 1.0,
         temperature: float = 0.0,
-        context_norm: float | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(problem, seed=seed)
-        budget = Budget.over(problem.horizon, epsilon, delta)
-        pulls = _forced_pulls(forced_pulls, problem, budget)
-        bounds = Bounds.of(problem, p, context_norm)
-        margin = problem.radius * bounds.features if margin is None else margin
-        margin = checks.number("margin", margin, least=0, infinite=True)
-        method = Method(
-            bounds,
-            budget,
-            seed,
-            mechanism=mechanism,
-            clip=clip,
-            step=step,
-            temperature=temperature,
-        )
-        frozen = np.zeros((problem.models, problem.dim))
-        forced_rounds = min(problem.horizon, problem.arms * pulls)
-        first = generator(seed, "opening").integers(problem.arms) if forced_pulls == "auto" else 0
-        scores = np.zeros(problem.arms)
-        self.state = _State(method.state, forced_rounds, int(first), margin, frozen, scores)
-        self.noise, self.privacy = method.noise, method.privacy
-        self.pause = 0
-
-    def released(self) -> Floats:
-        estimates: Floats = self.state.recursion.estimates
-        return estimates
-
-    def on_pause(self) -> None:
-        self.pause = self.noise.draw()
-
-    def measures(self) -> dict[str, float]:
-        return {"gradient_evaluations": 2 * self.rounds}
-
-
-def _forced_pulls(pulls: int | str, problem: Problem, budget: Budget) -> int:
-    if not isinstance(pulls, str):
-        return checks.integer("forced_pulls", pulls)
-    if checks.choice("forced_pulls", pulls, ("paper", "auto")) == "paper":
-        logs = math.log(problem.dim * problem.horizon) * math.log(problem.horizon)
-        return math.ceil(logs / min(budget.epsilon, 1) ** 2)
-    if problem.shared:
-        return 0
-    enough = math.sqrt(problem.dim) * max(13 / budget.mu, 20)  # for privacy noise, or for sampling
-    return int(min(enough, problem.horizon / (10 * problem.arms)))
+        options.update(mechanism=mechanism, clip=clip, step=step, temperature=temperature)
+        super().__init__(problem, forced_pulls=forced_pulls, margin=margin, **options)

@@ -8,7 +8,7 @@ import numpy as np
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.problem import Problem
-from dpbandit.core.rule import Rule, own
+from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.samples import Samples, keep
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
@@ -39,7 +39,7 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
     for arm in range(scores.size):
         if arm < len(context):
             lift(context, arm, state.point)
-        model = own(arm, len(state.weights))
+        model = row_index(arm, len(state.weights))
         scores[arm] = dot(state.weights[model], state.point)
         if len(state.factors):
             scores[arm] += math.sqrt(variance(state.factors[model], state.point, state.image))
@@ -118,8 +118,7 @@ class DPUCB(CompiledAgent):
             rng=generator(seed, "privacy"),
             mechanism=mechanism,
         )
-        charges = (self._gram.charge("Gram matrices"),)
-        self.privacy = Privacy(budget.epsilon, budget.delta, "joint", charges)
+        self.privacy = Privacy.of(budget, [self._gram.charge("Gram matrices")])
         self._deviation = self._gram.deviation()
         self._epoch = self._schedule.epoch(0)
         size, models = padded(problem.dim + problem.rows), problem.models

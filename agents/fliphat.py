@@ -9,6 +9,7 @@ from dpbandit.core.samples import Samples
 from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.privacy import Budget, Charge
+from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.gradients import Peeling
 
 from .common.batch_private import BatchPrivate
@@ -79,11 +80,11 @@ class Fliphat(BatchPrivate):
     def steps(self, users: int) -> int:
         return self._steps
 
-    def propose(self, samples: Samples, rho: float) -> Floats:
+    def propose(self, epoch: Epoch, samples: Samples) -> Floats:
         weights, users = self.state.weights, len(samples.arms)
         step = self._step / users * (self.schedule.first / users) ** _STEP_DECAY
-        sparse = self._peeling(samples, weights, self.state.offsets, rho, step)
+        sparse = self._peeling.release(epoch, samples, weights, self.state.offsets, step)
         return self.ball.project(sparse) - weights
 
-    def charges(self, rho: float, epoch: range) -> list[Charge]:
-        return self._peeling.charges(rho, epoch)
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
+        return self._peeling.charges(mu, rounds)

@@ -7,10 +7,10 @@ from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import Seed
 from dpbandit.privacy.accounting.ledger import NOT_PRIVATE
 
-from .dp_hdb import DPHDB
+from .common.streaming import StreamingAgent
 
 
-class FW(DPHDB):
+class FW(StreamingAgent):
     """The paper's recursion with no noise and no clip.
 
     Args:
@@ -31,6 +31,7 @@ class FW(DPHDB):
             mechanism="blt",
             clip=math.inf,
             step=step,
+            temperature=0.0,
             forced_pulls=0,
             margin=math.inf,
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.core import links
-from dpbandit.core.problem import LINKS, Problem
+from dpbandit.core.problem import Problem
 from dpbandit.core.samples import Samples
 from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
@@ -50,7 +50,7 @@ class Lasso(EpochAgent):
         checks.require_memory("lasso", 16 * (problem.horizon + 2 * problem.models) * (width + 2))
         schedule = Schedule(1, growth, problem.horizon)
         super().__init__(problem, schedule, seed=seed, forced_pulls=forced_pulls)
-        self._link = LINKS.index(problem.link)
+        self._link = links.of(problem)
         self._bonus = optimism * math.sqrt(2 * math.log(2 * width))
         self._fits = [
             ScaledLasso(width, self._link, penalty, problem.horizon) for _ in range(problem.models)
@@ -61,27 +61,27 @@ class Lasso(EpochAgent):
     def refit(self, samples: Samples) -> None:
         self._rewards = np.concatenate([self._rewards, samples.rewards.clip(-LARGEST, LARGEST)])
         self._pulls += np.bincount(samples.arms, minlength=self.problem.arms)
-        doubt = float(self._rewards.var()) if self._link == links.IDENTITY else 0.25
+        prior_variance = float(self._rewards.var()) if self._link.code == links.IDENTITY else 0.25
         refit = self._refit_shared if self.problem.shared else self._refit_arms
-        intercepts = refit(samples, doubt)
+        intercepts = refit(samples, prior_variance)
         pulls = np.maximum(self._pulls, 1)
         errors = np.array([fit.deviation for fit in self._fits]) / np.sqrt(pulls)
         # Once rewards are seen to vary, no arm's mean is sure from its few samples alone.
-        bonuses = self._bonus * np.maximum(errors, math.sqrt(doubt) / pulls)
+        bonuses = self._bonus * np.maximum(errors, math.sqrt(prior_variance) / pulls)
         self.state.offsets[:] = np.where(self._pulls < _FEWEST_PULLS, np.inf, intercepts + bonuses)
 
-    def _refit_shared(self, samples: Samples, doubt: float) -> Floats:
+    def _refit_shared(self, samples: Samples, prior_variance: float) -> Floats:
         (fit,), dim = self._fits, self.problem.dim
         indicators = samples.arms[:, None] == np.arange(self.problem.arms)
         fit.extend(np.hstack([samples.rows, indicators]), samples.rewards)
-        fit.fit(doubt)
+        fit.fit(prior_variance)
         self.state.weights[0] = fit.weights[:dim]
         return fit.weights[dim:]
 
-    def _refit_arms(self, samples: Samples, doubt: float) -> Floats:
+    def _refit_arms(self, samples: Samples, prior_variance: float) -> Floats:
         for arm in np.unique(samples.arms):
             fit, played = self._fits[arm], samples.arms == arm
             fit.extend(samples.rows[played], samples.rewards[played])
-            fit.fit(doubt)
+            fit.fit(prior_variance)
             self.state.weights[arm] = fit.weights
         return np.array([fit.intercept for fit in self._fits])

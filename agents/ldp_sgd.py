@@ -9,7 +9,7 @@ from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.problem import LINKS, Problem
-from dpbandit.core.rule import Rule, own
+from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
@@ -37,9 +37,9 @@ class _State(NamedTuple):
 
 @helper
 def _prediction(state: _State, context: Floats, arm: int) -> float:
-    place = own(arm, len(context))
-    row, weights = context[place], state.weights[own(arm, len(state.weights))]
-    return float(dot(row, weights) + state.constant * weights[row.size + place])
+    index = row_index(arm, len(context))
+    row, weights = context[index], state.weights[row_index(arm, len(state.weights))]
+    return float(dot(row, weights) + state.constant * weights[row.size + index])
 
 
 @helper
@@ -51,14 +51,14 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
 @helper
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
     # The user's side.
-    place, point = own(arm, len(context)), state.point
-    row = context[place]
+    index, point = row_index(arm, len(context)), state.point
+    row = context[index]
     for j in range(row.size):
         point[j] = row[j]
     for other in range(len(context)):
-        point[row.size + other] = state.constant if other == place else 0.0
+        point[row.size + other] = state.constant if other == index else 0.0
     residual = links.mean(state.link, _prediction(state, context, arm)) - reward
-    randomise(state.draws, own(arm, len(state.weights)), point, residual, t, state.report)
+    randomise(state.draws, row_index(arm, len(state.weights)), point, residual, t, state.report)
 
     # The server's side, which sees the report alone.
     step = state.step / (t + state.delay)
@@ -103,12 +103,12 @@ class LDPSGD(CompiledAgent):
         self._randomiser = Randomiser(
             models,
             size,
+            problem.horizon,
             clip=clip * scales.residual * typical,
             epsilon=budget.epsilon,
             rng=generator(seed, "privacy"),
         )
-        charges = (self._randomiser.charge("gradient", range(problem.horizon)),)
-        self.privacy = Privacy(budget.epsilon, budget.delta, "local", charges)
+        self.privacy = Privacy.of(budget, [self._randomiser.charge("gradient")], "local")
         draws = self._randomiser.draws
         # The rounds that it takes for the reports' mean to stand out from their noise.
         delay = models * size * (1 + models * size * (draws.deviation / draws.clip) ** 2)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.problem import Problem
-from dpbandit.core.rule import Rule, own
+from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
@@ -27,7 +27,7 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
     for arm in range(scores.size):
         if arm < len(context):
             lift(context, arm, ridge.point)
-        model = own(arm, len(ridge.weights))
+        model = row_index(arm, len(ridge.weights))
         deviation = math.sqrt(variance(ridge.factors[model], ridge.point, ridge.image))
         scores[arm] = dot(ridge.weights[model], ridge.point) + width * deviation
 

@@ -1,14 +1,13 @@
 """A batch optimizer dressed as an agent, so that a spec can run it. It is not in the registry."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.problem import DECLARED, Problem
 from dpbandit.core.rule import Rule, insist
+from dpbandit.core.samples import Samples, keep
 from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
@@ -17,21 +16,9 @@ from dpbandit.optim import BatchOptimizer, NoisyMirrorDescent, NoisySFW, NoisySG
 _METHODS = {"sfw": NoisySFW, "mirror-descent": NoisyMirrorDescent, "sgd": NoisySGD}
 
 
-class _Samples(NamedTuple):
-    rows: Floats
-    targets: Floats
-
-
 @helper
-def _score(samples: _Samples, context: Floats, t: int, scores: Floats) -> None:
+def _score(samples: Samples, context: Floats, t: int, scores: Floats) -> None:
     insist(0, scores)
-
-
-@helper
-def _update(samples: _Samples, context: Floats, arm: int, reward: float, t: int) -> None:
-    for j in range(context.shape[1]):
-        samples.rows[t, j] = context[0, j]
-    samples.targets[t] = reward
 
 
 class Offline(CompiledAgent):
@@ -43,7 +30,7 @@ class Offline(CompiledAgent):
         settings: The method's own options, such as `{ passes = 10 }`.
     """
 
-    rule = Rule(_score, _update)
+    rule = Rule(_score, keep)
     intake = "once, at the end"
 
     def __init__(
@@ -62,25 +49,25 @@ class Offline(CompiledAgent):
         super().__init__(problem, seed=seed)
         if problem.arms != 1:
             raise InputError(f"arms = {problem.arms} is out of range; a batch optimizer needs 1")
-        maker = _METHODS[checks.choice("method", method, _METHODS)]
+        factory = _METHODS[checks.choice("method", method, _METHODS)]
         options = {key: getattr(problem, key) for key in DECLARED if key != "horizon"}
         options |= {"seed": seed, "epsilon": epsilon, "delta": delta, "p": p, "clip": clip}
         options |= {"context_norm": context_norm}
-        own = (checks.option_names(maker) or set()) - {"dim", "samples", *options}
-        checks.known_options(f"method {method!r}", settings or {}, own)
-        self.optimizer: BatchOptimizer = maker(
+        known = (checks.option_names(factory) or set()) - {"dim", "samples", *options}
+        checks.known_options(f"method {method!r}", settings or {}, known)
+        self.optimizer: BatchOptimizer = factory(
             problem.dim, problem.horizon, **options, **(settings or {})
         )
         self.privacy = self.optimizer.privacy
         checks.require_memory("a batch optimizer", 8 * problem.horizon * (problem.dim + 4))
-        self.state = _Samples(np.zeros((problem.horizon, problem.dim)), np.zeros(problem.horizon))
+        self.state = Samples.empty(range(problem.horizon), problem.dim)
         self.pause = problem.horizon
 
     def released(self) -> Floats:
         return self.optimizer.estimate[None]
 
     def on_pause(self) -> None:
-        self.optimizer.fit(*self.state)
+        self.optimizer.fit(self.state.rows, self.state.rewards)
 
     def measures(self) -> dict[str, float]:
         return {"gradient_evaluations": self.optimizer.gradient_evaluations}

@@ -24,14 +24,6 @@ class TooLargeError(InputError):
     """A method needs more memory for this problem than the machine has."""
 
 
-def half_done(owner: str) -> InputError:
-    """The refusal of an object whose last update was cut short, as by Ctrl-C."""
-    return InputError(
-        f"an earlier call to this {owner} was interrupted or failed halfway; going on could reuse "
-        "its noise or count a user twice, so build a new one"
-    )
-
-
 def shown(value: object) -> str:
     """A value as a user would type it."""
     return repr(value.item() if isinstance(value, np.generic) else value)

@@ -10,8 +10,8 @@ from dpbandit.core.samples import Samples
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.ball import Ball
-from dpbandit.privacy import Budget, Charge, Privacy
-from dpbandit.privacy.accounting.calibration import affordable_rho
+from dpbandit.privacy import Budget, Charge, Ledger
+from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.gradients import LineSearch
 
 from .epochs import EpochAgent, Schedule
@@ -65,63 +65,49 @@ class BatchPrivate(EpochAgent):
         self._intercept_share = checks.number("intercept_share", intercept_share, least=0, below=1)
         self._search_share = checks.number("search_share", search_share, least=0, below=1)
         self._offsets, self._lengths = self._offset_search(), self._length_search()
-        self._rhos: dict[int, float] = {}  # what an epoch with that many steps may spend
 
     def steps(self, users: int) -> int:
         """How many steps an epoch of that length takes."""
         raise NotImplementedError
 
-    def propose(self, samples: Samples, rho: float) -> Floats:
+    def propose(self, epoch: Epoch, samples: Samples) -> Floats:
         """One step's private move of the weights."""
         raise NotImplementedError
 
-    def charges(self, rho: float, epoch: range) -> list[Charge]:
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
         """What one call of `propose` costs the epoch's users."""
         raise NotImplementedError
 
     def account(self) -> None:
-        """Calibrate every epoch, and set `privacy`."""
-        charges: list[Charge] = []
-        for epoch in self.schedule.epochs():
-            steps = self.steps(len(epoch))
-            if steps not in self._rhos:
-                self._rhos[steps] = affordable_rho(self.budget, self._epoch_charges(epoch, 1.0))
-            charges += self._epoch_charges(epoch, self._rhos[steps])
-        self.privacy = Privacy(self.budget.epsilon, self.budget.delta, "joint", tuple(charges))
+        """Book every epoch's releases, and set `privacy`."""
+        self.privacy = ledger = Ledger(self.budget)
+        self._epochs = {}
+        for rounds in self.schedule.epochs():
+            steps = self.steps(len(rounds))
+            share, search = (1 - self._intercept_share) / steps, self._search_share
+            offsets = self._offsets.charges(math.sqrt(self._intercept_share / 2), rounds)
+            step = self.charges(math.sqrt(share * (1 - search)), rounds)
+            step += self._lengths.charges(math.sqrt(share * search), rounds)
+            self._epochs[rounds.start] = ledger.book(offsets + steps * step + offsets)
 
     def refit(self, samples: Samples) -> None:
         weights, offsets = self.state.weights, self.state.offsets
-        steps = self.steps(len(samples.arms))
-        for_offsets, for_move, for_length = self._split(self._rhos[steps], steps)
-        if for_offsets and samples.start == 0:
+        epoch = self._epochs.pop(samples.start)
+        if self._intercept_share and samples.start == 0:
             # Pooled, the arms find a far level surely, and none is left behind and out of play.
             pooled = samples._replace(arms=np.zeros_like(samples.arms))
-            offsets += self._level_search()(pooled, weights[:1], offsets[:1], for_offsets, None)
-        elif for_offsets:
+            offsets += self._level_search().release(epoch, pooled, weights[:1], offsets[:1])
+        elif self._intercept_share:
             # An arm that noise has pushed out of play gets no samples, so it drifts back.
             offsets += (1 - self.schedule.growth**-_RECOVERY) * (offsets.max() - offsets)
-            offsets += self._offsets(samples, weights, offsets, for_offsets, None)
-        for _ in range(steps):
-            move = self.propose(samples, for_move)
-            if for_length:
-                move *= self._lengths(samples, weights, offsets, for_length, move)[:, None]
+            offsets += self._offsets.release(epoch, samples, weights, offsets)
+        for _ in range(self.steps(len(samples.arms))):
+            move = self.propose(epoch, samples)
+            if self._search_share:
+                move *= self._lengths.release(epoch, samples, weights, offsets, move)[:, None]
             weights[:] = self.ball.shrink(weights + move)
-        if for_offsets:
-            offsets += self._offsets(samples, weights, offsets, for_offsets, None)
-
-    def _epoch_charges(self, epoch: range, rho: float) -> list[Charge]:
-        """What `refit` costs, in its order."""
-        steps = self.steps(len(epoch))
-        for_offsets, for_move, for_length = self._split(rho, steps)
-        offsets = self._offsets.charges("offsets", for_offsets, epoch) if for_offsets else []
-        length = self._lengths.charges("step length", for_length, epoch) if for_length else []
-        return offsets + steps * (self.charges(for_move, epoch) + length) + offsets
-
-    def _split(self, rho: float, steps: int) -> list[float]:
-        """The rho of one move of the offsets, of one proposal, and of one search for its length."""
-        step, search = (1 - self._intercept_share) / steps, self._search_share
-        shares = (self._intercept_share / 2, step * (1 - search), step * search)
-        return [share * rho if share else 0.0 for share in shares]
+        if self._intercept_share:
+            offsets += self._offsets.release(epoch, samples, weights, offsets)
 
     def _offset_range(self) -> tuple[float, float]:
         """The smallest move worth making, and the largest that may be needed."""
@@ -133,18 +119,21 @@ class BatchPrivate(EpochAgent):
         finest, widest = self._offset_range()
         count = min(math.ceil(widest / (2 * finest)), _MOST_LEVEL_EDGES)
         sizes, moves = np.linspace(finest, widest, count), np.arange(1 - count, count) != 0
-        return self._search(np.r_[-sizes[::-1], sizes], -math.log(2 * count) * moves)
+        return self._search("offsets", np.r_[-sizes[::-1], sizes], -math.log(2 * count) * moves)
 
     def _offset_search(self) -> LineSearch:
         """Moves on a geometric grid, with a prior that favours none, and then the small ones."""
         sizes = np.geomspace(*self._offset_range(), _OFFSET_EDGES)
         ranks = np.abs(np.arange(1 - _OFFSET_EDGES, _OFFSET_EDGES))
-        return self._search(np.r_[-sizes[::-1], sizes], -5 * (ranks > 0) - 0.3 * ranks)
+        return self._search("offsets", np.r_[-sizes[::-1], sizes], -5 * (ranks > 0) - 0.3 * ranks)
 
     def _length_search(self) -> LineSearch:
         """Factors on a step, with a prior that favours leaving it as it is."""
         ranks = np.abs(_LENGTH_POWERS)
-        return self._search(np.r_[0, 4 / 3 * 2.0**_LENGTH_POWERS], -1.5 * (ranks > 0) - 0.6 * ranks)
+        edges = np.r_[0, 4 / 3 * 2.0**_LENGTH_POWERS]
+        return self._search("step length", edges, -1.5 * (ranks > 0) - 0.6 * ranks)
 
-    def _search(self, edges: Floats, prior: Floats) -> LineSearch:
-        return LineSearch(self.link, _SEARCH_CLIP * self.scales.residual, self.rng, edges, prior)
+    def _search(self, name: str, edges: Floats, prior: Floats) -> LineSearch:
+        return LineSearch(
+            name, self.link, _SEARCH_CLIP * self.scales.residual, self.rng, edges, prior
+        )

@@ -13,7 +13,7 @@ import numpy as np
 from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.problem import LINKS, Problem
-from dpbandit.core.rule import own
+from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, reduction
 from dpbandit.numerics.vectors import dot
@@ -62,12 +62,12 @@ def padded(size: int) -> int:
 @helper
 def lift(context: Floats, arm: int, point: Floats) -> None:
     """Write an arm's features, followed by the indicator of its intercept."""
-    place = own(arm, len(context))
-    row = context[place]
+    index = row_index(arm, len(context))
+    row = context[index]
     for j in range(row.size):
         point[j] = min(max(row[j], -LARGEST), LARGEST)
     for other in range(len(context)):
-        point[row.size + other] = 1.0 if other == place else 0.0
+        point[row.size + other] = 1.0 if other == index else 0.0
 
 
 @reduction
@@ -92,35 +92,38 @@ def noise_scale(ridge: Ridge) -> float:
 @helper
 def observe(ridge: Ridge, context: Floats, arm: int, reward: float, t: int) -> None:
     """Move the played arm's model to the posterior's mode, and add the sample's curvature there."""
-    model = own(arm, len(ridge.weights))
+    model = row_index(arm, len(ridge.weights))
     weights, factor = ridge.weights[model], ridge.factors[model]
     lift(context, arm, ridge.point)
-    spread = variance(factor, ridge.point, ridge.image)
+    prior_var = variance(factor, ridge.point, ridge.image)
     prediction, reward = dot(weights, ridge.point), clamp(reward, LARGEST)
     if ridge.link == links.IDENTITY:
         error = clamp(reward - prediction, LARGEST)
-        pull, slope = error / (1 + spread), 1.0
-        ridge.noise[0] += (t + 1) * error * pull  # later errors weigh more: they depend less
+        innovation, slope = error / (1 + prior_var), 1.0
+        ridge.noise[0] += (t + 1) * error * innovation  # later errors weigh more: they depend less
         ridge.noise[1] += t + 1  # on the prior
     else:
-        move = _move_to_mode(ridge.link, prediction, spread, reward)
-        pull, slope = move / max(spread, 1e-200), links.slope(ridge.link, prediction + move)
+        move = _move_to_mode(ridge.link, prediction, prior_var, reward)
+        innovation, slope = (
+            move / max(prior_var, 1e-200),
+            links.slope(ridge.link, prediction + move),
+        )
     _shrink(factor, ridge.image, 1 / min(max(slope, 1e-12), LARGEST), ridge.gain)
     for j in range(weights.size):
-        weights[j] += pull * ridge.gain[j]
+        weights[j] += innovation * ridge.gain[j]
 
 
 @helper
-def _move_to_mode(link: int, prediction: float, spread: float, reward: float) -> float:
-    """The m with m = spread * (reward - mean(prediction + m)): Newton's method in a bracket."""
-    reach = clamp(spread * (reward - links.mean(link, prediction)), 20.0)
+def _move_to_mode(link: int, prediction: float, prior_var: float, reward: float) -> float:
+    """The m with m = prior_var * (reward - mean(prediction + m)): Newton's method in a bracket."""
+    reach = clamp(prior_var * (reward - links.mean(link, prediction)), 20.0)
     low, high, move = min(reach, 0.0), max(reach, 0.0), 0.0
     for _ in range(_NEWTON_STEPS):
-        excess = move - spread * (reward - links.mean(link, prediction + move))
+        excess = move - prior_var * (reward - links.mean(link, prediction + move))
         if abs(excess) <= 1e-4 * abs(move):
             break
         low, high = (low, move) if excess > 0 else (move, high)
-        move -= excess / (1 + spread * links.slope(link, prediction + move))
+        move -= excess / (1 + prior_var * links.slope(link, prediction + move))
         if not low <= move <= high:
             move = (low + high) / 2
     return move

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from dpbandit.core import links
 from dpbandit.core.problem import Problem
 
 _STRONGEST_SIGNAL = 8.0  # under a curved link, a radius that allows more is taken to be loose
@@ -29,11 +30,9 @@ class Scales(NamedTuple):
     def of(cls, problem: Problem) -> "Scales":
         peak = math.sqrt(2 * math.log(max(problem.dim, 2)))
         feature, signal = problem.context_bound / peak, problem.radius * problem.context_bound
-        if problem.link == "identity":
+        typical = links.of(problem).typical
+        if typical is None:
             signal = min(signal, problem.reward_bound)
             return cls(feature, signal, 0.0, 1.0, signal / (2 * peak))
         signal = min(signal, _STRONGEST_SIGNAL)
-        if problem.link == "logistic":
-            return cls(feature, signal, 0.5, 0.2, 0.5)
-        mean = max(1.0, problem.reward_bound * math.exp(-signal))
-        return cls(feature, signal, mean, mean, math.sqrt(mean))
+        return cls(feature, signal, *typical(max(1.0, problem.reward_bound * math.exp(-signal))))

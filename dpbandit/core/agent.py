@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.environment import checked_arm
+from dpbandit.core.pausing import Pausing
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import REFUSED, Rule
 from dpbandit.core.seeding import Seed, generator
@@ -27,7 +28,7 @@ class Agent(Protocol):
     def learn(self, context: ArrayLike, arm: int, reward: SupportsFloat) -> None: ...
 
 
-class CompiledAgent:
+class CompiledAgent(Pausing):
     """An agent whose one `Rule` serves `act`, `learn` and the block loop `play`.
 
     A subclass sets `rule` and `state` and defines `released`. For work in plain NumPy between
@@ -50,7 +51,7 @@ class CompiledAgent:
     privacy: Privacy = NOT_PRIVATE
     state: Any
     policy: Any = None
-    _updating = False  # stays true if an update is cut short
+    _kernels = ("_act", "_learn", "_play")
 
     def __init__(self, problem: Problem, *, seed: Seed = None) -> None:
         self.problem = problem
@@ -63,9 +64,6 @@ class CompiledAgent:
     def released(self) -> Floats:
         """The released parameters, with shape (`Problem.models`, dim)."""
         return np.zeros((self.problem.models, self.problem.dim))
-
-    def on_pause(self) -> None:
-        """Refit, or draw more noise, and move `pause` on."""
 
     @property
     def estimate(self) -> Floats:
@@ -93,7 +91,7 @@ class CompiledAgent:
         if self.pause == 0:
             self.on_pause()
         learned = learn(self.state, rows, place, value, self.rounds)
-        self._end_update(learned)
+        self._end_update(self.rounds + learned)
         if not learned:
             checks.finite("context", context)
 
@@ -130,22 +128,11 @@ class CompiledAgent:
             )
             start += played
             self._ticket += played
-            self._end_update(played)
+            self._end_update(self.rounds + played)
             if start < stop:
                 checks.finite("context", features[start])
                 _checked_reward(payoffs[start, arms[start]])
         return arms
-
-    def _begin_update(self) -> None:
-        if self._updating:
-            raise checks.half_done("agent")
-        self._updating = True
-
-    def _end_update(self, rounds: int) -> None:
-        self.rounds += rounds
-        if self.rounds == self.pause:
-            self.on_pause()
-        self._updating = False
 
     def _rows(self, context: ArrayLike) -> Floats:
         array = checks.floats("context", context)
@@ -170,10 +157,6 @@ class CompiledAgent:
     def _play(self) -> Callable[..., int]:
         block = np.empty((1, 1, 1)), np.empty((1, 1))
         return bind(self.rule.play, self.state, *block, 0, 0, self._scores, np.empty(1, np.int64))
-
-    def __getstate__(self) -> dict[str, Any]:
-        compiled = ("_act", "_learn", "_play")
-        return {key: value for key, value in vars(self).items() if key not in compiled}
 
 
 def _checked_reward(reward: SupportsFloat) -> float:

@@ -1,19 +1,48 @@
 """The links of the generalized linear model: a mean reward from a linear prediction.
 
 The loss is the model's likelihood, whose gradient in w is (mean(<x, w>) - y) x.
-Compiled code names a link by its place in `LINKS`.
+Compiled code names a link by its index in `LINKS`. A new link needs its name there, and here its
+`Link`, `mean` and `slope`.
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.core.problem import LINKS
+from dpbandit.core.problem import LINKS, Problem
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 
 IDENTITY, LOGISTIC, POISSON = range(len(LINKS))
 _LARGEST_EXPONENT = 300.0  # a Poisson mean and its square stay finite
+
+
+class Link(NamedTuple):
+    """What defaults and bounds need to know of a link."""
+
+    code: int
+    lowest: float  # of a mean reward
+    highest: float
+    steepest: float  # the prediction at which the slope is greatest
+    largest_prediction: float  # that a bound allows for
+    tight_clip: float  # on a residual, over the reward bound
+    # From a typical mean reward, if the rewards are unbounded counts: the mean to assume, the slope
+    # there, and a residual's size. None where rewards have no natural scale.
+    typical: Callable[[float], tuple[float, float, float]] | None
+
+
+_INF = math.inf
+_LINKS = (
+    Link(IDENTITY, -_INF, _INF, _INF, _INF, 0.0005, None),  # that clip keeps only the sign
+    Link(LOGISTIC, 0.0, 1.0, 0.0, _INF, 0.13, lambda _: (0.5, 0.2, 0.5)),
+    Link(POISSON, 0.0, _INF, _INF, 50.0, 0.01, lambda mean: (mean, mean, math.sqrt(mean))),
+)
+
+
+def of(problem: Problem) -> Link:
+    return _LINKS[LINKS.index(problem.link)]
 
 
 @helper

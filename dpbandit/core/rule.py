@@ -67,8 +67,8 @@ class Rule:
 
 
 @helper
-def own(arm: int, count: int) -> int:
-    """An arm's place among `count` feature rows or parameters: its own, or the only one."""
+def row_index(arm: int, count: int) -> int:
+    """An arm's index among `count` feature rows or parameters: its own, or the only one."""
     return min(arm, count - 1)
 
 
@@ -76,7 +76,9 @@ def own(arm: int, count: int) -> int:
 def predict(estimates: Floats, context: Floats, scores: Floats) -> None:
     """Each arm's linear prediction, in either layout."""
     for arm in range(scores.size):
-        scores[arm] = dot(estimates[own(arm, len(estimates))], context[own(arm, len(context))])
+        scores[arm] = dot(
+            estimates[row_index(arm, len(estimates))], context[row_index(arm, len(context))]
+        )
 
 
 @helper

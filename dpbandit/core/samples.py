@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.core.rule import own
+from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper
 
@@ -28,7 +28,7 @@ def keep(samples: Samples, context: Floats, arm: int, reward: float, t: int) -> 
     """Store round t, unless it is past those that `samples` is for."""
     i = t - samples.start
     if i < len(samples.arms):
-        source, target = context[own(arm, len(context))], samples.rows[i]
+        source, target = context[row_index(arm, len(context))], samples.rows[i]
         for j in range(source.size):
             target[j] = source[j]
         samples.arms[i] = arm

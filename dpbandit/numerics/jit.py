@@ -83,7 +83,7 @@ def _helper(function: Function, fastmath: set[str] | bool, *, inline: bool = Fal
 def helper(function: Function) -> Function:
     """Compile a function into the kernels that call it. From Python it runs uncompiled.
 
-    It counts no references, so it cannot allocate or return an array.
+    Compiled without Numba's reference counting, so it cannot allocate or return arrays.
     """
     return _helper(function, False)
 

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from dpbandit import checks
 from dpbandit.core import links
-from dpbandit.core.problem import LINKS, Problem
+from dpbandit.core.problem import Problem
 from dpbandit.optim.ball import Ball
 from dpbandit.privacy.mechanisms.generalized import norm_ratio
 
 CLIPS = ("auto", "tight", "wide", "worst-case")
-# The tight clip on a residual, over the reward bound. For least squares it keeps only the sign.
-_TIGHT = {"identity": 0.0005, "logistic": 0.13, "poisson": 0.01}
 
 
 class Bounds(NamedTuple):
@@ -41,11 +39,11 @@ class Bounds(NamedTuple):
         """What the option `clip` means in a mechanism's norm, for vectors up to `worst` in lq."""
         if not isinstance(clip, str) or clip == "inf":
             return checks.number("clip", clip, above=0, infinite=True)
-        link = self.problem.link
+        link = links.of(self.problem)
         if checks.choice("clip", clip, CLIPS) == "worst-case":
             return worst * norm_ratio(order, self.ball.q, self.problem.dim)
-        tight = clip == "tight" or (clip == "auto" and link == "identity")
-        return (_TIGHT[link] if tight else 1.0) * self._wide_clip(order)
+        tight = clip == "tight" or (clip == "auto" and link.code == links.IDENTITY)
+        return (link.tight_clip if tight else 1.0) * self._wide_clip(order)
 
     def typical(self, clip: float, order: float) -> float:
         """A guess at a clipped gradient's norm, which step sizes are tuned against."""
@@ -57,10 +55,10 @@ class Bounds(NamedTuple):
 
     @property
     def residual(self) -> float:
-        """A bound on |mean - reward|. Logistic and Poisson rewards, like means, are positive."""
-        link, reward = LINKS.index(self.problem.link), self.problem.reward_bound
-        mean = links.mean(link, self._prediction)
-        return mean + reward if link == links.IDENTITY else max(mean, reward)
+        """A bound on |mean - reward|. Under a link whose means are positive, so are rewards."""
+        link, reward = links.of(self.problem), self.problem.reward_bound
+        mean = links.mean(link.code, self._prediction)
+        return mean + reward if link.lowest < 0 else max(mean, reward)
 
     @property
     def lipschitz(self) -> float:
@@ -70,9 +68,8 @@ class Bounds(NamedTuple):
     @property
     def smoothness(self) -> float:
         """beta, the most that a gradient changes over a unit of lp distance."""
-        link = LINKS.index(self.problem.link)
-        steepest = 0.0 if link == links.LOGISTIC else self._prediction
-        return links.slope(link, steepest) * self.features**2
+        link = links.of(self.problem)
+        return links.slope(link.code, min(link.steepest, self._prediction)) * self.features**2
 
     @property
     def increment(self) -> float:
@@ -81,5 +78,4 @@ class Bounds(NamedTuple):
 
     @property
     def _prediction(self) -> float:
-        largest = self.ball.radius * self.features
-        return min(largest, 50.0) if self.problem.link == "poisson" else largest
+        return min(self.ball.radius * self.features, links.of(self.problem).largest_prediction)

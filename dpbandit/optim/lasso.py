@@ -30,7 +30,7 @@ class ScaledLasso:
         deviation: The same on the scale of predictions: noise over the link's mean slope.
     """
 
-    def __init__(self, dim: int, link: int, penalty: float, capacity: int) -> None:
+    def __init__(self, dim: int, link: links.Link, penalty: float, capacity: int) -> None:
         self.weights = np.zeros(dim)
         self.intercept = 0.0
         self.noise = self.deviation = 0.0
@@ -50,26 +50,26 @@ class ScaledLasso:
         self._targets = np.concatenate([self._targets, targets.clip(-LARGEST, LARGEST)])
         self.count = stop
 
-    def fit(self, doubt: float, tolerance: float = 0.1) -> None:
+    def fit(self, prior_variance: float, tolerance: float = 0.1) -> None:
         """Refit from the last solution.
 
         Args:
-            doubt: Added to the squared residuals' sum, so that a few samples never look exact.
+            prior_variance: Added to the squared residuals' sum, so few samples never look exact.
             tolerance: Stop when no weight moves by this many of its standard errors.
         """
         targets = self._targets
-        if self._link != links.IDENTITY:  # one more sample, of 1/2, keeps the intercept finite
-            targets = targets.clip(0, 1 if self._link == links.LOGISTIC else None)
+        if self._link.code != links.IDENTITY:  # one more sample, of 1/2, keeps the intercept finite
+            targets = targets.clip(self._link.lowest, self._link.highest)
             targets += (0.5 - targets) / (self.count + 1)
-        prices = self._level * np.sqrt(self._scatter + self._scatter.mean() / self.count)
+        penalties = self._level * np.sqrt(self._scatter + self._scatter.mean() / self.count)
         self.intercept, self.noise, self.deviation = _solve(
-            self._link,
+            self._link.code,
             self._columns,
             targets,
-            prices,
+            penalties,
             self.weights,
             self.intercept,
-            doubt,
+            prior_variance,
             tolerance,
         )
 
@@ -94,10 +94,10 @@ def _solve(
     link: int,
     columns: Floats,
     targets: Floats,
-    prices: Floats,
+    penalties: Floats,
     weights: Floats,
     intercept: float,
-    doubt: float,
+    prior_variance: float,
     tolerance: float,
 ) -> tuple[float, float, float]:
     """Proximal Newton steps (Friedman, Hastie and Tibshirani 2010), each at a fresh noise scale."""
@@ -111,13 +111,13 @@ def _solve(
     noise = mass = 1.0
     freedom = n
     for newton_step in range(_NEWTON_STEPS):
-        mass, pull, unused = 0.0, 0.0, n - 1
+        mass, gradient, unused = 0.0, 0.0, n - 1
         for i in range(n):
             slopes[i] = max(links.slope(link, predictions[i]), 1e-6)
             residuals[i] = targets[i] - links.mean(link, predictions[i])
             mass += slopes[i]
-            pull += residuals[i]
-        shift = pull / mass
+            gradient += residuals[i]
+        shift = gradient / mass
         for i in range(n):
             residuals[i] -= shift * slopes[i]
         for j in range(dim):
@@ -125,16 +125,20 @@ def _solve(
             steps[j] = 0.0
         # Late on it only falls: a weight that enters and leaves in turn would never settle.
         freedom = unused if newton_step < 4 else min(freedom, unused)
-        noise = math.sqrt((dot(residuals, residuals) + doubt) / max(freedom, 1))
+        noise = math.sqrt((dot(residuals, residuals) + prior_variance) / max(freedom, 1))
         enough = tolerance * noise * math.sqrt(n / mass)
 
-        moved = abs(pull) / math.sqrt(mass) if curved else 0.0
+        moved = abs(gradient) / math.sqrt(mass) if curved else 0.0
         for sweep in range(_SWEEPS):
             most = 0.0
             for j in range(dim):
-                weight, column, price = weights[j] + steps[j], columns[j, :n], noise * prices[j]
-                if weight != 0 or (sweep == 0 and abs(dot(residuals, column)) > price):
-                    step, centre, size = _descend(column, slopes, mass, residuals, weight, price)
+                weight, column, penalty = (
+                    weights[j] + steps[j],
+                    columns[j, :n],
+                    noise * penalties[j],
+                )
+                if weight != 0 or (sweep == 0 and abs(dot(residuals, column)) > penalty):
+                    step, centre, size = _descend(column, slopes, mass, residuals, weight, penalty)
                     steps[j] = (weight + step) - weights[j]
                     shift -= step * centre
                     most = max(most, size)
@@ -167,22 +171,22 @@ def _combine(columns: Floats, weights: Floats, intercept: float, predictions: Fl
 
 @reduction
 def _descend(
-    column: Floats, slopes: Floats, mass: float, residuals: Floats, weight: float, price: float
+    column: Floats, slopes: Floats, mass: float, residuals: Floats, weight: float, penalty: float
 ) -> tuple[float, float, float]:
     """Minimise over one weight and the intercept, and update the residuals.
 
     Returns the step, the feature's weighted mean, and the step's length in the loss's norm.
     """
     centre = dot(slopes, column) / mass
-    pull = curvature = 0.0
+    gradient = curvature = 0.0
     for i in range(column.size):
         deviation = column[i] - centre
-        pull += residuals[i] * deviation
+        gradient += residuals[i] * deviation
         curvature += slopes[i] * deviation * deviation
-    pull += curvature * weight
+    gradient += curvature * weight
     step = -weight
-    if abs(pull) > price and curvature > 1e-24 * mass * centre * centre:  # more than rounding
-        step += (pull - math.copysign(price, pull)) / curvature
+    if abs(gradient) > penalty and curvature > 1e-24 * mass * centre * centre:  # more than rounding
+        step += (gradient - math.copysign(penalty, gradient)) / curvature
     for i in range(column.size):
         residuals[i] -= step * slopes[i] * (column[i] - centre)
     return step, centre, abs(step) * math.sqrt(curvature)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,16 @@ from dpbandit.privacy.accounting.charge import Charge
 
 Output = TypeVar("Output")
 LISTENER: ContextVar[Any] = ContextVar("listener", default=None)
+
+
+class Calibrated:
+    """A mechanism whose noise, for all its releases, is fixed when it is built."""
+
+    _charge: Charge
+
+    def charge(self, name: str) -> Charge:
+        """Its line in a ledger."""
+        return replace(self._charge, name=name)
 
 
 def release(charge: Charge, exact: Floats, randomise: Callable[[Floats], Output]) -> Output:

@@ -15,7 +15,7 @@ MEANS = {links.IDENTITY: lambda value: value, links.LOGISTIC: expit, links.POISS
 
 
 def fitted_lasso(link, rows, targets):
-    fit = ScaledLasso(rows.shape[1], link, 0.5, len(rows))
+    fit = ScaledLasso(rows.shape[1], links._LINKS[link], 0.5, len(rows))
     for part in np.array_split(np.arange(len(rows)), 5):
         fit.extend(rows[part], targets[part])
         fit.fit(0.25)

@@ -52,7 +52,7 @@ def test_an_agent(monkeypatch, name, blocks, pausing):
     assert_refused(learn, play, lambda: pickle.loads(pickle.dumps(agent)).learn(ROWS[0], 0, 0.0))
 
 
-@pytest.mark.parametrize("place", ["_on_pause", "_compiled"])
+@pytest.mark.parametrize("place", ["on_pause", "_compiled"])
 @pytest.mark.parametrize(
     ("maker", "options"),
     [

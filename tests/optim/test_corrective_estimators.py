@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -17,13 +19,8 @@ ONE = np.array([0])
 @pytest.fixture(autouse=True)
 def exact_model(monkeypatch):
     """Without the allowances for a model that is only near the truth."""
-    for name, value in {
-        "forgetting": 0,
-        "step_doubt": 0,
-        "stand_in": 0,
-        "odds_sharpness": 1,
-    }.items():
-        monkeypatch.setattr(TUNING, name, value)
+    exact = dataclasses.replace(TUNING, forgetting=0, step_doubt=0, stand_in=0, odds_sharpness=1)
+    monkeypatch.setattr("dpbandit.optim.corrective.posterior.TUNING", exact)
 
 
 def posterior_with(means, doubts, log_odds):

@@ -89,9 +89,8 @@ class BatchOptimizer:
     def _mechanism(self, order: float, uses: int, worst: float) -> BatchMean:
         """The one mechanism that all data passes through, for gradients up to `worst` in lq."""
         clip = self.bounds.clip(self._clip, order, worst)
-        mean = BatchMean(clip, order, uses, self.budget, self._rng)
-        charges = (mean.charge("mean gradients", self.samples),)
-        self.privacy = Privacy(self.budget.epsilon, self.budget.delta, mechanisms=charges)
+        mean = BatchMean(clip, order, uses, self.samples, self.budget, self._rng)
+        self.privacy = Privacy.of(self.budget, [mean.charge("mean gradients")])
         return mean
 
     def _residuals(self, point: Floats, rows: Floats, targets: Floats) -> Floats:

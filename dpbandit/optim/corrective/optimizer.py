@@ -61,7 +61,7 @@ class CorrectiveFrankWolfe(OnlineOptimizer):
         )
         self._learner = Learner(problem, Budget.over(problem.horizon, epsilon, delta), p, seed)
         self.privacy = self._learner.privacy
-        self._state, self._pause = self._learner.intake, self._learner.pause
+        self._state, self.pause = self._learner.intake, self._learner.pause
 
     @property
     def estimate(self) -> Floats:
@@ -77,9 +77,9 @@ class CorrectiveFrankWolfe(OnlineOptimizer):
         samples: tuple[Any, Any] = [features], [target]
         self.update_many(*samples)
 
-    def _on_pause(self) -> None:
+    def on_pause(self) -> None:
         self._learner.close()
-        self._state, self._pause = self._learner.intake, self._learner.pause
+        self._state, self.pause = self._learner.intake, self._learner.pause
 
     def _bind(self) -> Callable[..., None]:
         return bind(_take_rows, self._state, np.empty((1, 1)), np.empty(1), 0)

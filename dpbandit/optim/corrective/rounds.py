@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from dpbandit.core import links
-from dpbandit.core.rule import own
+from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper, inlined, reduction
 from dpbandit.numerics.vectors import dot, norm
@@ -52,7 +52,7 @@ def take(intake: Intake, arm: int, row: Floats, reward: float) -> None:
     if intake.task == SURVEY:
         add_value(intake.rewards, abs(reward - intake.weights[0, 0]))
         add_value(intake.sizes, norm(row, 2.0) / math.sqrt(row.size))
-    model, dim, size = own(arm, len(intake.weights)), row.size, intake.pull.totals.shape[1]
+    model, dim, size = row_index(arm, len(intake.weights)), row.size, intake.pull.totals.shape[1]
     point, features = intake.scratch[:size], intake.scratch[size + 1 :]
     common = _centre(row, intake.centre, point)
     indicators, dense = size - dim, len(intake.pull.totals) > 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tuning:
     # Users that a median needs at a loss range of 1, and the fewest at any range.
     location_users: float = 56

@@ -71,9 +71,7 @@ class Method:
             np.zeros(shape), np.zeros(shape), oracle, step, link, np.zeros((4, dim))
         )
         released = "vertices" if kind == NOISY_VERTEX else "running gradient sums"
-        self.privacy = Privacy(
-            budget.epsilon, budget.delta, mechanisms=(self.noise.charge(released),)
-        )
+        self.privacy = Privacy.of(budget, [self.noise.charge(released)])
 
 
 def _checked_mechanism(mechanism: str, p: float) -> str:

@@ -94,7 +94,7 @@ class StreamingFrankWolfe(OnlineOptimizer):
         )
         self.privacy, self._state, self._noise = method.privacy, method.state, method.noise
         self._gradient = gradient
-        self._on_pause()
+        self.on_pause()
 
     @property
     def estimate(self) -> Floats:
@@ -129,8 +129,8 @@ class StreamingFrankWolfe(OnlineOptimizer):
             )
         return values.copy()  # the function may reuse its array
 
-    def _on_pause(self) -> None:
-        self._pause = self._noise.draw()
+    def on_pause(self) -> None:
+        self.pause = self._noise.draw()
 
     def _bind(self) -> Callable[..., None]:
         if self._gradient is None:

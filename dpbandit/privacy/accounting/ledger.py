@@ -105,6 +105,9 @@ class Ledger(Privacy):
                 f"an epoch's charges must all be on the same rounds, from {self._last.rounds.stop} "
                 "or later, since earlier users have spent their budget"
             )
+        decays = {c.name: c.carry for c in self._last.charges if c.noise == "gaussian" and c.carry}
+        if any(charge.carry > decays.get(charge.name, math.inf) for charge in charges):
+            raise InputError("a Gaussian sum's carry may not rise: earlier users paid for less")
         factor = 1 / math.sqrt(affordable_rho(self.budget, charges))
         booked = [replace(charge, scale=charge.scale * factor) for charge in charges]
         self.mechanisms.extend(booked)

@@ -2,7 +2,10 @@
 
 import math
 
+from numpy.typing import ArrayLike
+
 from dpbandit import checks
+from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.numerics.vectors import norm
@@ -16,6 +19,14 @@ def checked_clip(clip: float, budget: Budget) -> float:
     if budget.epsilon == math.inf and clip == math.inf:
         return LARGEST_CLIP
     return checks.number("clip", clip, above=0, least=1e-140, most=LARGEST_CLIP)
+
+
+def checked_input(row: int, vector: ArrayLike, shape: tuple[int, ...]) -> tuple[int, Floats]:
+    """A row of sums of that shape, and a copy of a vector that fits it."""
+    index, values = checks.integer("row", row, most=shape[0] - 1), checks.floats("vector", vector)
+    if values.shape != shape[1:]:
+        raise InputError(f"the vector has shape {values.shape}; it must be {shape[1:]}")
+    return index, values.copy()
 
 
 @helper

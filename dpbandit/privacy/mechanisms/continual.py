@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.core.pausing import Pausing
 from dpbandit.core.problem import MAX_HORIZON
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
-from dpbandit.privacy.mechanisms.clipping import add_clipped
+from dpbandit.privacy.mechanisms.clipping import add_clipped, checked_input
+from dpbandit.privacy.release import Calibrated
 
 _BLOCK_FLOATS = 2**17  # noise drawn ahead stays in the processor's cache
 _BLOCK_ROUNDS = 1024
@@ -26,7 +28,7 @@ class Sums(NamedTuple):
     scale: float  # of the noise; 0 for none
 
 
-class Continual:
+class Continual(Calibrated, Pausing):
     """Running sums of clipped vectors, one row an arm. Each round, one user adds to one row.
 
     Replacing the user moves one row by 2 clip, or two rows by clip each, which costs less.
@@ -39,9 +41,7 @@ class Continual:
     def __init__(self, rows: int, size: int, horizon: int) -> None:
         self.shape = checks.integer("rows", rows, least=1), checks.integer("size", size, least=1)
         self.horizon = checks.integer("horizon", horizon, least=1, most=MAX_HORIZON)
-        self.rounds = 0
         self._drawn = 0
-        self._updating = False  # stays true if an update is cut short
 
     def draw(self) -> int:
         """Draw the next block of noise. Returns the number of rounds that are now provided for."""
@@ -54,29 +54,24 @@ class Continual:
     def _fill(self, noise: Floats) -> None:
         raise NotImplementedError
 
-    def _allocate(self, width: int, kept: int, clip: float, order: float, scale: float) -> None:
+    def _allocate(self, width: int, kept: int, clip: float, order: float) -> None:
         """Make `sums`, with `width` random numbers a row and round, if `kept` more copies fit."""
         rows, size = self.shape
         block = max(1, min(_BLOCK_FLOATS // (rows * width), _BLOCK_ROUNDS, self.horizon))
         checks.require_memory("a running sum", 8 * rows * (size * (1 + kept) + width * block))
-        self.sums = Sums(np.zeros(self.shape), np.zeros((block, rows, width)), clip, order, scale)
+        noise = np.zeros((block, rows, width))
+        self.sums = Sums(np.zeros(self.shape), noise, clip, order, self._charge.scale)
 
     def _take(self, row: int, vector: ArrayLike) -> int:
         """Add one round's vector from Python, and return that round's number."""
-        rows, size = self.shape
-        place, values = checks.integer("row", row, most=rows - 1), checks.floats("vector", vector)
-        if values.shape != (size,):
-            raise InputError(f"the vector has shape {values.shape}; it must be {(size,)}")
+        index, values = checked_input(row, vector, self.shape)
         if self.rounds == self.horizon:
             raise InputError(f"this mechanism was built for a horizon of {self.horizon} rounds")
-        if self._updating:
-            raise checks.half_done("mechanism")
-        self._updating = True
+        self._begin_update()
         if self.rounds == self._drawn:
             self.draw()
-        _add(self.sums, place, values.copy())
-        self.rounds += 1
-        self._updating = False
+        _add(self.sums, index, values)
+        self._end_update(self.rounds + 1)
         return self.rounds - 1
 
 

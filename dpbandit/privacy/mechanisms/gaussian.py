@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
-from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.privacy.accounting.charge import Charge
-from dpbandit.privacy.mechanisms.clipping import add_clipped
+from dpbandit.privacy.mechanisms.clipping import add_clipped, checked_input
 from dpbandit.privacy.release import noisy
 
 
@@ -29,11 +28,7 @@ class GaussianSum(NamedTuple):
         return cls(np.zeros((rows, size)), checks.number("clip", clip, above=0))
 
     def add(self, row: int, vector: ArrayLike) -> None:
-        values = checks.floats("vector", vector)
-        rows, size = self.totals.shape
-        if values.shape != (size,):
-            raise InputError(f"the vector has shape {values.shape}; it must be {(size,)}")
-        _add(self, checks.integer("row", row, most=rows - 1), values.copy())
+        _add(self, *checked_input(row, vector, self.totals.shape))
 
     def scale(self, mu: float) -> float:
         """The standard deviation of the noise that makes a release mu-GDP."""

@@ -26,22 +26,16 @@ def norm_ratio(order: float, q: float, dim: int) -> float:
     return float(dim ** max(0.0, 1 / order - 1 / q))
 
 
-def noise_scale(
-    sensitivity: float, order: float, uses: float, budget: Budget, share: float = 1.0
-) -> float:
-    """The scale at which `uses` releases spend a share of the budget. Gaussian noise uses GDP."""
-    rho = share * (budget.mu**2 / 2 if order == 2 else budget.rho)
-    return sensitivity * math.sqrt(uses * (order - 1) / (2 * rho))
-
-
-def noise_charge(
-    name: str, sensitivity: float, order: float, uses: float, scale: float, users: int
+def calibrated_charge(
+    sensitivity: float, order: float, uses: float, users: int, budget: Budget, share: float = 1.0
 ) -> Charge:
+    """The noise at which `uses` releases spend a share of the budget. Gaussian noise uses GDP."""
+    rho = share * (budget.mu**2 / 2 if order == 2 else budget.rho)
     return Charge(
-        name=name,
+        name="",
         noise="gaussian" if order == 2 else "generalized gaussian",
         sensitivity=sensitivity,
-        scale=scale,
+        scale=sensitivity * math.sqrt(uses * (order - 1) / (2 * rho)),
         rounds=range(users),
         uses=uses,
         smoothness=order - 1,
@@ -49,11 +43,11 @@ def noise_charge(
 
 
 class Noise:
-    """A source of that noise. Order 2 is Gaussian noise of standard deviation `scale`."""
+    """A source of a charge's noise, Gaussian or generalized."""
 
-    def __init__(self, order: float, scale: float, rng: np.random.Generator) -> None:
-        self._order, self._scale = order, scale
-        self._rng, self._sampler = rng, Sampler.seeded(rng, order)
+    def __init__(self, charge: Charge, rng: np.random.Generator) -> None:
+        self._order, self._scale = charge.smoothness + 1, charge.scale
+        self._rng, self._sampler = rng, Sampler.seeded(rng, self._order)
 
     def fill(self, rows: Floats) -> None:
         """Make each row an independent draw."""

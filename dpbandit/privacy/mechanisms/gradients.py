@@ -2,7 +2,9 @@
 
 The gradient is taken at released weights, one row a model, and released offsets, one an arm. A
 user adds one clipped term to one row. Replacing the user changes one row by two terms, or two rows
-by one term each, which costs half as much. So each call's `rho` pays for all rows together.
+by one term each, which costs half as much. So one charge pays for all rows together.
+
+A mechanism's `charges` go into a ledger, and its `release` takes them from the booked epoch.
 """
 
 import math
@@ -11,14 +13,15 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.core import links
-from dpbandit.core.rule import own
+from dpbandit.core.rule import row_index
 from dpbandit.core.samples import Samples
-from dpbandit.numerics.arrays import Floats, Ints
+from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.vectors import dot
 from dpbandit.privacy.accounting.charge import Charge
+from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.clipping import add_clipped, clamp
-from dpbandit.privacy.selection import gumbel_scale, gumbel_top
+from dpbandit.privacy.release import noisy, noisy_top
 
 
 class _Mechanism:
@@ -26,49 +29,35 @@ class _Mechanism:
         self.link, self.rng = link, rng
         self.clip = checks.number("clip", clip, above=0, least=1e-150, most=1e150)
 
-    def _choice(self, name: str, picks: int, rho: float, rounds: range) -> Charge:
+    def _choice(self, name: str, mu: float, rounds: range, picks: int = 1) -> Charge:
         """Scores that one user moves by at most 2 clip either way, so within 4 clip."""
-        span = 4 * self.clip
-        scale = gumbel_scale(span, picks, rho)
-        return Charge(
-            name=name, noise="gumbel", sensitivity=span, scale=scale, rounds=rounds, uses=picks
-        )
-
-    def _choose(self, scores: Floats, picks: int, rho: float) -> Ints:
-        return gumbel_top(scores, picks, gumbel_scale(4 * self.clip, picks, rho), self.rng)
-
-    def _release(self, name: str, norm: float, rho: float, rounds: range) -> Charge:
-        """A sum of terms whose l2 norm is at most `norm`."""
-        scale = _deviation(norm, rho)
-        return Charge(name=name, noise="gaussian", sensitivity=2 * norm, scale=scale, rounds=rounds)
-
-    def _perturb(self, sums: Floats, norm: float, rho: float) -> Floats:
-        return sums + _deviation(norm, rho) * self.rng.standard_normal(sums.shape)
+        return Charge.gumbel(name, 4 * self.clip, mu, rounds, picks)
 
 
 class NoisyGradient(_Mechanism):
     """The summed gradient with Gaussian noise. Each user's term is clipped in l2."""
 
-    def __call__(self, batch: Samples, weights: Floats, offsets: Floats, rho: float) -> Floats:
-        sums = _summed(batch, weights, offsets, self.link, self.clip, False)
-        return self._perturb(sums, self.clip, rho)
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
+        return [Charge.gaussian("gradient", 2 * self.clip, mu, rounds)]
 
-    def charges(self, rho: float, rounds: range) -> list[Charge]:
-        return [self._release("gradient", self.clip, rho, rounds)]
+    def release(self, epoch: Epoch, batch: Samples, weights: Floats, offsets: Floats) -> Floats:
+        sums = _summed(batch, weights, offsets, self.link, self.clip, False)
+        return noisy(sums, epoch.take("gradient"), self.rng)
 
 
 class NoisyVertex(_Mechanism):
     """For each row, a signed unit vector chosen to oppose the gradient. Entries are clipped."""
 
-    def __call__(self, batch: Samples, weights: Floats, offsets: Floats, rho: float) -> Floats:
-        sums = _summed(batch, weights, offsets, self.link, self.clip, True)
-        negative, places = np.divmod(self._choose(np.hstack([-sums, sums]), 1, rho), sums.shape[1])
-        vertices = np.zeros_like(sums)
-        np.put_along_axis(vertices, places, 1 - 2 * negative, axis=1)
-        return vertices
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
+        return [self._choice("vertex", mu, rounds)]
 
-    def charges(self, rho: float, rounds: range) -> list[Charge]:
-        return [self._choice("vertex", 1, rho, rounds)]
+    def release(self, epoch: Epoch, batch: Samples, weights: Floats, offsets: Floats) -> Floats:
+        sums = _summed(batch, weights, offsets, self.link, self.clip, True)
+        chosen = noisy_top(np.hstack([-sums, sums]), epoch.take("vertex"), self.rng)
+        negative, indices = np.divmod(chosen, sums.shape[1])
+        vertices = np.zeros_like(sums)
+        np.put_along_axis(vertices, indices, 1 - 2 * negative, axis=1)
+        return vertices
 
 
 class Peeling(_Mechanism):
@@ -84,25 +73,24 @@ class Peeling(_Mechanism):
         super().__init__(link, clip, rng)
         self.picks = checks.integer("picks", picks, least=1)
         self.share = checks.number("share", share, above=0, below=1)
-        self._norm = self.clip * math.sqrt(self.picks)
 
-    def __call__(
-        self, batch: Samples, weights: Floats, offsets: Floats, rho: float, step: float
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
+        sensitivity = 2 * self.clip * math.sqrt(self.picks)
+        return [
+            self._choice("support", mu * math.sqrt(self.share), rounds, self.picks),
+            Charge.gaussian("kept weights", sensitivity, mu * math.sqrt(1 - self.share), rounds),
+        ]
+
+    def release(
+        self, epoch: Epoch, batch: Samples, weights: Floats, offsets: Floats, step: float
     ) -> Floats:
         """Weights less `step`, a public number, times the summed gradient."""
         moved = weights / step - _summed(batch, weights, offsets, self.link, self.clip, True)
-        places = self._choose(np.abs(moved), self.picks, self.share * rho)
-        kept = np.take_along_axis(moved, places, axis=1)
-        sparse = np.zeros_like(moved)
-        values = self._perturb(kept, self._norm, (1 - self.share) * rho)
-        np.put_along_axis(sparse, places, step * values, axis=1)
+        indices = noisy_top(np.abs(moved), epoch.take("support"), self.rng)
+        kept = np.take_along_axis(moved, indices, axis=1)
+        values, sparse = noisy(kept, epoch.take("kept weights"), self.rng), np.zeros_like(moved)
+        np.put_along_axis(sparse, indices, step * values, axis=1)
         return sparse
-
-    def charges(self, rho: float, rounds: range) -> list[Charge]:
-        return [
-            self._choice("support", self.picks, self.share * rho, rounds),
-            self._release("kept weights", self._norm, (1 - self.share) * rho, rounds),
-        ]
 
 
 class LineSearch(_Mechanism):
@@ -115,35 +103,42 @@ class LineSearch(_Mechanism):
     """
 
     def __init__(
-        self, link: int, clip: float, rng: np.random.Generator, edges: Floats, prior: Floats
+        self,
+        name: str,
+        link: int,
+        clip: float,
+        rng: np.random.Generator,
+        edges: Floats,
+        prior: Floats,
     ) -> None:
         super().__init__(link, clip, rng)
-        self.edges, self.prior = edges, prior
+        self.name, self.edges, self.prior = name, edges, prior
 
-    def __call__(
-        self, batch: Samples, weights: Floats, offsets: Floats, rho: float, direction: Floats | None
+    def charges(self, mu: float, rounds: range) -> list[Charge]:
+        return [self._choice(self.name, mu, rounds)] if mu else []
+
+    def release(
+        self,
+        epoch: Epoch,
+        batch: Samples,
+        weights: Floats,
+        offsets: Floats,
+        direction: Floats | None = None,
     ) -> Floats:
         """A length for each row of `direction`, or without one, a move of each arm's offset."""
-        along = weights[:0] if direction is None else direction
+        along, charge = weights[:0] if direction is None else direction, epoch.take(self.name)
         sums = _slopes(batch, weights, offsets, self.link, self.clip, self.edges, along)
         scores = -np.maximum(np.maximum(sums[:, :-1], -sums[:, 1:]), 0)
         # Without noise, the prior still settles ties, as for an arm that was never played.
-        scores += self.prior * (gumbel_scale(4 * self.clip, 1, rho) + 1e-6 * self.clip)
-        gaps = self._choose(scores, 1, rho)[:, 0]
+        scores += self.prior * (charge.scale + 1e-6 * self.clip)
+        gaps = noisy_top(scores, charge, self.rng)[:, 0]
         return (self.edges[gaps] + self.edges[gaps + 1]) / 2
-
-    def charges(self, name: str, rho: float, rounds: range) -> list[Charge]:
-        return [self._choice(name, 1, rho, rounds)]
-
-
-def _deviation(norm: float, rho: float) -> float:
-    return 2 * norm / math.sqrt(2 * rho)
 
 
 @helper
 def _prediction(batch: Samples, i: int, weights: Floats, offsets: Floats) -> float:
     arm = batch.arms[i]
-    return float(dot(weights[own(arm, len(weights))], batch.rows[i]) + offsets[arm])
+    return float(dot(weights[row_index(arm, len(weights))], batch.rows[i]) + offsets[arm])
 
 
 @kernel
@@ -152,7 +147,7 @@ def _summed(
 ) -> Floats:
     sums = np.zeros_like(weights)
     for i in range(len(batch.arms)):
-        row, total = batch.rows[i], sums[own(batch.arms[i], len(sums))]
+        row, total = batch.rows[i], sums[row_index(batch.arms[i], len(sums))]
         mean = links.mean(link, _prediction(batch, i, weights, offsets))
         residual = clamp(mean - batch.rewards[i], 1e300)
         if by_entry:
@@ -175,7 +170,7 @@ def _slopes(
 ) -> Floats:
     sums = np.zeros((len(direction) or offsets.size, lengths.size))
     for i in range(len(batch.arms)):
-        row, reward = own(batch.arms[i], len(sums)), batch.rewards[i]
+        row, reward = row_index(batch.arms[i], len(sums)), batch.rewards[i]
         rate = dot(direction[row], batch.rows[i]) if len(direction) else 1.0
         prediction, total = _prediction(batch, i, weights, offsets), sums[row]
         for k in range(lengths.size):

@@ -9,15 +9,15 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import kernel
-from dpbandit.numerics.sampling import Sampler
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped
+from dpbandit.privacy.mechanisms.generalized import Noise, calibrated_charge
 from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
 from dpbandit.privacy.mechanisms.tree import Tree
+from dpbandit.privacy.release import Calibrated, release
 
 
-class RunningGram:
+class RunningGram(Calibrated):
     """Sums of z z^T, one matrix an arm, where each user's z is clipped in l2.
 
     Two such terms never have a negative inner product, so replacing a user moves all matrices
@@ -45,12 +45,13 @@ class RunningGram:
     ) -> None:
         self._by_round = checks.choice("mechanism", mechanism, ("blt", "tree")) == "tree"
         self.clip = checks.number("clip", clip, above=0, least=1e-70, most=1e70)
-        self._horizon, self._releases, self._sampler = horizon, releases, Sampler.seeded(rng)
+        self._horizon, self._releases = horizon, releases
         self._factorization = (
             Tree(horizon) if self._by_round else Toeplitz.square_root(max(releases, 1))
         )
-        self._sensitivity = math.sqrt(2) * self.clip**2
-        self._scale = self._sensitivity * math.sqrt(self._factorization.uses) / budget.mu
+        sensitivity, uses = math.sqrt(2) * self.clip**2, self._factorization.uses
+        self._charge = calibrated_charge(sensitivity, 2.0, uses, horizon, budget)
+        self._noise = Noise(self._charge, rng)
         kept = self._factorization.vectors
         checks.require_memory("noisy Gram matrices", 8 * blocks * size**2 * (kept + 6))
         self._totals = np.zeros((blocks, size, size))
@@ -71,28 +72,21 @@ class RunningGram:
         """Every matrix, with symmetric noise."""
         if self._released == self._releases or self._rounds == self._last_release:
             raise InputError(f"this mechanism makes {self._releases} releases, after new rounds")
-        noise = np.empty((1, self._totals.size))
-        for node in self._new_nodes():
-            self._sampler.normal(noise, self._scale)
-            self._factorization.correlate(noise, self._memory, node - 1)
+        noisy = release(self._charge, self._totals, self._randomise)
         self._released, self._last_release = self._released + 1, self._rounds
-        noisy = self._totals + noise.reshape(self._totals.shape)
         symmetric: Floats = (noisy + noisy.transpose(0, 2, 1)) / 2
         return symmetric
 
     def deviation(self) -> float:
         """The largest standard deviation of the noise on a diagonal entry; others have less."""
-        return self._scale * math.sqrt(self._factorization.worst_variance())
+        return self._charge.scale * math.sqrt(self._factorization.worst_variance())
 
-    def charge(self, name: str) -> Charge:
-        return Charge(
-            name=name,
-            noise="gaussian",
-            sensitivity=self._sensitivity,
-            scale=self._scale,
-            rounds=range(self._horizon),
-            uses=self._factorization.uses,
-        )
+    def _randomise(self, totals: Floats) -> Floats:
+        noise = np.empty((1, totals.size))
+        for node in self._new_nodes():
+            self._noise.fill(noise)
+            self._factorization.correlate(noise, self._memory, node - 1)
+        return totals + noise.reshape(totals.shape)
 
     def _new_nodes(self) -> Sequence[int]:
         """The steps, from 1, whose noise this release reads and no earlier one did."""

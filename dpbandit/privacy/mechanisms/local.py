@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dpbandit import checks
-from dpbandit.checks import InputError
+from dpbandit.core.pausing import Pausing
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import dot, norm
 from dpbandit.privacy.accounting.charge import Charge
-from dpbandit.privacy.mechanisms.clipping import add_clipped
+from dpbandit.privacy.mechanisms.clipping import add_clipped, checked_input
+from dpbandit.privacy.release import Calibrated
 
 _BLOCK_FLOATS = 2**16
 _LARGEST_EPSILON = 500.0  # a larger finite budget is not spent: e^epsilon must stay finite
@@ -36,7 +37,7 @@ class Draws(NamedTuple):
     deviation: float  # of a report's entries; 0 for no noise
 
 
-class Randomiser:
+class Randomiser(Calibrated, Pausing):
     """Privatises one user's vector, clipped in l2, together with which of `rows` it belongs to.
 
     NumPy code calls `report`. A `CompiledAgent` keeps `draws` in its state, starts with
@@ -44,7 +45,14 @@ class Randomiser:
     """
 
     def __init__(
-        self, rows: int, size: int, *, clip: float, epsilon: float, rng: np.random.Generator
+        self,
+        rows: int,
+        size: int,
+        horizon: int,
+        *,
+        clip: float,
+        epsilon: float,
+        rng: np.random.Generator,
     ) -> None:
         clip = checks.number("clip", clip, above=0, least=1e-150, most=1e150)
         epsilon = checks.number("epsilon", epsilon, above=0, least=1e-6, infinite=True)
@@ -56,7 +64,10 @@ class Randomiser:
         components, uniforms = np.zeros((2, block))
         self.draws = Draws(normals, components, uniforms, np.zeros(size), clip, deviation)
         self._rng, self._sampler = rng, Sampler.seeded(rng)
-        self._drawn = self._reported = 0
+        self._drawn = 0
+        self._charge = Charge(
+            name="", noise="local", sensitivity=1.0, scale=1 / self.epsilon, rounds=range(horizon)
+        )
 
     def draw(self) -> int:
         """Draw the next block. Returns the number of rounds that are now provided for."""
@@ -76,20 +87,14 @@ class Randomiser:
 
     def report(self, row: int, vector: ArrayLike) -> Floats:
         """An array whose mean is the clipped vector in that row, and zero in the others."""
-        _, rows, size = self.draws.normals.shape
-        place, values = checks.integer("row", row, most=rows - 1), checks.floats("vector", vector)
-        if values.shape != (size,):
-            raise InputError(f"the vector has shape {values.shape}; it must be {(size,)}")
-        if self._reported == self._drawn:
+        report = np.empty(self.draws.normals.shape[1:])
+        index, values = checked_input(row, vector, report.shape)
+        self._begin_update()
+        if self.rounds == self._drawn:
             self.draw()
-        report = np.empty((rows, size))
-        _report(self.draws, place, values.copy(), self._reported, report)
-        self._reported += 1
+        _report(self.draws, index, values, self.rounds, report)
+        self._end_update(self.rounds + 1)
         return report
-
-    def charge(self, name: str, rounds: range) -> Charge:
-        scale = 1 / self.epsilon
-        return Charge(name=name, noise="local", sensitivity=1.0, scale=scale, rounds=rounds)
 
 
 class _Law(NamedTuple):

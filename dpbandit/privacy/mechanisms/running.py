@@ -9,10 +9,9 @@ from dpbandit import checks
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.privacy.accounting.budget import Budget
-from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import checked_clip
 from dpbandit.privacy.mechanisms.continual import Continual, Sums
-from dpbandit.privacy.mechanisms.generalized import Noise, noise_charge, noise_scale
+from dpbandit.privacy.mechanisms.generalized import Noise, calibrated_charge
 from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
 from dpbandit.privacy.mechanisms.tree import Tree
 
@@ -56,10 +55,11 @@ class RunningSum(Continual):
         share = checks.number("share", share, above=0, most=1)
         clip = checked_clip(clip, budget)
         self.factorization = Tree(self.horizon) if tree else Toeplitz.square_root(self.horizon, lag)
-        scale = noise_scale(2 * clip, order, self.factorization.uses, budget, share)
-        kept = self.factorization.vectors if scale else 0
-        self._allocate(self.shape[1], kept, clip, order, scale)
-        self._noise = Noise(order, scale, rng)
+        uses = self.factorization.uses
+        self._charge = calibrated_charge(2 * clip, order, uses, self.horizon, budget, share)
+        kept = self.factorization.vectors if self._charge.scale else 0
+        self._allocate(self.shape[1], kept, clip, order)
+        self._noise = Noise(self._charge, rng)
         self._memory = np.zeros((kept, self.sums.totals.size))
 
     def add(self, row: int, vector: ArrayLike) -> Floats:
@@ -71,10 +71,6 @@ class RunningSum(Continual):
     def worst_deviation(self) -> float:
         """The largest standard deviation, over the rounds, of Gaussian noise on one entry."""
         return self.sums.scale * math.sqrt(self.factorization.worst_variance())
-
-    def charge(self, name: str) -> Charge:
-        sums, uses = self.sums, self.factorization.uses
-        return noise_charge(name, 2 * sums.clip, sums.order, uses, sums.scale, self.horizon)
 
     def _fill(self, noise: Floats) -> None:
         self._noise.fill(noise.reshape(-1, self.shape[1]))

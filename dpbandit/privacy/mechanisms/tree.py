@@ -41,7 +41,7 @@ def _correlate(noise: Floats, latest: Floats, done: int) -> None:
 
 @helper
 def _level(t: int) -> int:
-    """The place of the lowest 1 bit."""
+    """The index of the lowest 1 bit."""
     level = 0
     while not (t >> level) & 1:
         level += 1

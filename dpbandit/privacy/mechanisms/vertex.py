@@ -38,23 +38,20 @@ class VertexChoice(Continual):
         super().__init__(rows, size, horizon)
         self._sampler = Sampler.seeded(rng)
         clip = checked_clip(clip, budget)
-        self._uses = math.log((self.horizon + 1.5) / 1.5)  # at least the sum of 1 / (t + 2)
-        scale = 4 * clip * math.sqrt(self._uses / (2 * budget.rho))
-        self._allocate(2 * self.shape[1], 0, clip, math.inf, scale)
+        uses = math.log((self.horizon + 1.5) / 1.5)  # at least the sum of 1 / (t + 2)
+        self._charge = Charge(
+            name="",
+            noise="laplace",
+            sensitivity=4 * clip,
+            scale=4 * clip * math.sqrt(uses / (2 * budget.rho)),
+            rounds=range(self.horizon),
+            uses=uses,
+        )
+        self._allocate(2 * self.shape[1], 0, clip, math.inf)
 
     def add(self, row: int, vector: ArrayLike) -> Ints:
         """Take one round's vector into one row, and release every row's vertex."""
         return _choose_all(self.sums, self._take(row, vector))
-
-    def charge(self, name: str) -> Charge:
-        return Charge(
-            name=name,
-            noise="laplace",
-            sensitivity=4 * self.sums.clip,
-            scale=self.sums.scale,
-            rounds=range(self.horizon),
-            uses=self._uses,
-        )
 
     def _fill(self, noise: Floats) -> None:
         self._sampler.uniform(noise)
@@ -69,16 +66,16 @@ def choose_vertex(sums: Sums, row: int, t: int) -> int:
     """
     total, tails = sums.totals[row], sums.noise[t % len(sums.noise), row]
     size, top, scale = total.size, largest(total), sums.scale * math.sqrt(t + 2)
-    winner, best, hopeless = 0, -math.inf, 1.0
+    winner, best, cutoff = 0, -math.inf, 1.0
     for vertex in range(2 * size):
-        if tails[vertex] <= hopeless:
+        if tails[vertex] <= cutoff:
             score = -total[vertex] if vertex < size else total[vertex - size]
             if scale > 0:
                 score += scale * _laplace_with_tail(tails[vertex])
             if score > best:
                 winner, best = vertex, score
                 if best > top:
-                    hopeless = math.exp((top - best) / scale) / 2
+                    cutoff = math.exp((top - best) / scale) / 2
     return winner
 
 

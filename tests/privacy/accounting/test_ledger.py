@@ -55,6 +55,13 @@ def test_a_carried_sum_costs_what_was_fixed_on_arrival():
     assert squares / 2 == pytest.approx(ledger.mechanisms[0].rho)
 
 
+def test_a_carry_cannot_rise_under_users_who_have_paid():
+    ledger = Ledger(BUDGET)
+    ledger.book(plan(range(10)))
+    with pytest.raises(InputError, match="may not rise"):
+        ledger.book([Charge.gaussian("fit", 2, 1, range(10, 20), carry=0.7)])
+
+
 def test_scores_are_not_carried_into_more_picks_than_were_paid_for():
     ledger = Ledger(BUDGET)
     weights = [ledger.book(plan(range(k, k + 1), picks=k + 1)).carried("picks") for k in range(3)]

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from dpbandit import InputError
 from dpbandit.core.seeding import generator
 from dpbandit.privacy import Budget, Privacy, RunningSum, VertexChoice
 from dpbandit.privacy.mechanisms.batch import BatchMean
-from dpbandit.privacy.mechanisms.generalized import Noise
+from dpbandit.privacy.mechanisms.generalized import Noise, calibrated_charge
 from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
 from dpbandit.privacy.mechanisms.tree import Tree
 
@@ -69,7 +70,7 @@ def test_tree_adds_one_node_for_each_bit(horizon):
 @pytest.mark.parametrize("scale", [0.1, 10.0])
 def test_generalized_noise_has_its_stated_density(order, scale):
     noise = np.empty((20_000, 6))
-    Noise(order, scale, rng()).fill(noise)
+    Noise(replace(calibrated_charge(1, order, 1, 1, BUDGET), scale=scale), rng()).fill(noise)
     lengths = np.linalg.norm(noise, order, axis=1)
     assert stats.kstest(lengths / scale, stats.chi(6).cdf).pvalue > 1e-3
     shares = np.abs(noise[:, 2] / lengths) ** order
@@ -82,8 +83,8 @@ def test_generalized_noise_keeps_its_renyi_bound(alpha):
     x, y = np.meshgrid(*[np.linspace(-12, 12, 601)] * 2)
     here, there = (np.sqrt((x - s) ** 4 + (y + s) ** 4) / 2 for s in (0, 0.3))
     moment = np.exp((alpha - 1) * there - alpha * here).sum() / np.exp(-here).sum()
-    mean = BatchMean(np.linalg.norm([0.3, 0.3], 4) / 2, 4.0, 1, BUDGET, rng())
-    rho_at_unit_scale = mean.charge("", 1).rho * mean.scale**2
+    mean = BatchMean(np.linalg.norm([0.3, 0.3], 4) / 2, 4.0, 1, 1, BUDGET, rng())
+    rho_at_unit_scale = mean.charge("").rho * mean.scale**2
     assert 0.2 < math.log(moment) / (alpha - 1) / (alpha * rho_at_unit_scale) <= 1
 
 
@@ -140,7 +141,7 @@ def test_vertex_choice_is_a_laplace_argmax(epsilon):
 )
 def test_no_input_passes_the_clip(vector, weight, order):
     sums = RunningSum(1, 3, 1, clip=0.5, budget=NO_NOISE, rng=rng(), mechanism="tree", order=order)
-    mean = BatchMean(0.5, order, 1, NO_NOISE, rng())
+    mean = BatchMean(0.5, order, 1, 1, NO_NOISE, rng())
     for released in (sums.add(0, vector)[0], mean.release(np.array([vector]), np.array([weight]))):
         assert np.linalg.norm(released, order) <= 0.5 * (1 + 1e-12)
 

@@ -60,12 +60,16 @@ class Tap:
             scale *= tap.part
             return tap.released(scores, scale, picks, top(scores, picks, scale, rng))
 
+        def choose_charged(scores, charge, rng):
+            return choose(scores, charge.uses, charge.scale, rng)
+
         def generator(seed, role):
             return (Source if role == "privacy" else np.random.Generator)(np.random.SFC64(seed))
 
+        replacements = {"gumbel_top": choose, "noisy_top": choose_charged, "generator": generator}
         for name, module in list(sys.modules.items()):
-            for key, replacement in (("gumbel_top", choose), ("generator", generator)):
-                if name.startswith("dpbandit.") and key in vars(module):
+            for key, replacement in replacements.items():
+                if name.startswith("dpbandit.") and module is not selection and key in vars(module):
                     monkeypatch.setattr(module, key, replacement)
 
     def released(self, exact, scale, picks, output):

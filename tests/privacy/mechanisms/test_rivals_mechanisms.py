@@ -14,6 +14,7 @@ from dpbandit import InputError
 from dpbandit.core import links
 from dpbandit.core.samples import Samples
 from dpbandit.privacy import Budget
+from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.gradients import (
     LineSearch,
     NoisyGradient,
@@ -37,6 +38,11 @@ def batch(*users):
     return Samples(np.array(rows, float), np.array(arms), np.array(rewards, float), 0)
 
 
+def release(mechanism, rho, *arguments):
+    charges = mechanism.charges(math.sqrt(2 * rho), range(1))
+    return mechanism.release(Epoch(range(1), charges, ()), *arguments)
+
+
 def rng():
     return np.random.default_rng(0)
 
@@ -45,7 +51,7 @@ def test_the_noiseless_gradient_is_the_loss_gradient():
     rows, arms, rewards = rng().normal(size=(50, 3)), np.arange(50) % 2, rng().poisson(2, 50)
     residuals = np.exp((rows * WEIGHTS[arms]).sum(axis=1) + OFFSETS[arms]) - rewards
     users = batch(*zip(rows, arms, rewards, strict=True))
-    gradient = NoisyGradient(links.POISSON, 1e9, rng())(users, WEIGHTS, OFFSETS, math.inf)
+    gradient = release(NoisyGradient(links.POISSON, 1e9, rng()), math.inf, users, WEIGHTS, OFFSETS)
     np.testing.assert_allclose(gradient, np.eye(2)[arms].T @ (residuals[:, None] * rows))
 
 
@@ -53,9 +59,10 @@ def test_the_noiseless_gradient_is_the_loss_gradient():
 @given(USERS, LINKS)
 def test_no_user_adds_more_than_the_clip(user, link):
     users = batch(user)
-    gradient = NoisyGradient(link, 0.3, rng())(users, WEIGHTS, OFFSETS, math.inf)
+    gradient = release(NoisyGradient(link, 0.3, rng()), math.inf, users, WEIGHTS, OFFSETS)
     assert np.linalg.norm(gradient) <= 0.3 * (1 + 1e-12)
-    entries = Peeling(link, 0.3, rng(), 3, 0.5)(users, WEIGHTS, OFFSETS, math.inf, 1.0) - WEIGHTS
+    peeling = Peeling(link, 0.3, rng(), 3, 0.5)
+    entries = release(peeling, math.inf, users, WEIGHTS, OFFSETS, 1.0) - WEIGHTS
     assert np.abs(entries).max() <= 0.3 * (1 + 1e-12)
     assert not entries[1 - user[1]].any()
     for direction in (WEIGHTS, WEIGHTS[:0]):
@@ -66,8 +73,8 @@ def test_no_user_adds_more_than_the_clip(user, link):
 
 def test_the_gradient_noise_is_what_is_charged():
     mechanism, empty = NoisyGradient(0, 10, rng()), Samples.empty(range(0), 5000)
-    noise = mechanism(empty, np.zeros((2, 5000)), np.zeros(2), 0.02)
-    (charge,) = mechanism.charges(0.02, range(1))
+    noise = release(mechanism, 0.02, empty, np.zeros((2, 5000)), np.zeros(2))
+    (charge,) = mechanism.charges(0.2, range(1))
     assert (charge.rho, charge.scale) == pytest.approx((0.02, 100))
     assert noise.std(axis=1) == pytest.approx([100, 100], rel=0.04)
     assert abs(np.corrcoef(noise)[0, 1]) < 0.05
@@ -76,7 +83,7 @@ def test_the_gradient_noise_is_what_is_charged():
 def test_the_vertex_follows_the_exponential_mechanism():
     mechanism = NoisyVertex(0, 2.0, rng())
     users = batch(([1, -0.5, 9], 0, 1), ([1, 0, 0], 0, 1))  # minus the gradient: 2, -0.5, 2
-    draws = np.array([mechanism(users, *ZERO, 2.0) for _ in range(3000)])
+    draws = np.array([release(mechanism, 2.0, users, *ZERO) for _ in range(3000)])
     (charge,) = mechanism.charges(2.0, range(1))
     assert (charge.rho, charge.scale) == pytest.approx((2, 2))
     chances = np.concatenate([(draws == 1).mean(axis=0), (draws == -1).mean(axis=0)], axis=1)
@@ -86,8 +93,8 @@ def test_the_vertex_follows_the_exponential_mechanism():
 
 def test_peeling_draws_the_noise_that_it_charges():
     mechanism, weights = Peeling(0, 0.5, rng(), 2, 0.25), np.tile([1.0, -0.5, 0.0], (6000, 1))
-    kept = mechanism(Samples.empty(range(0), 3), weights, np.zeros(6000), 4.0, 0.5)
-    support, values = mechanism.charges(4.0, range(1))
+    kept = release(mechanism, 4.0, Samples.empty(range(0), 3), weights, np.zeros(6000), 0.5)
+    support, values = mechanism.charges(math.sqrt(8), range(1))
     assert (support.rho, values.rho) == pytest.approx((1, 3))
     assert values.sensitivity == pytest.approx(math.sqrt(2))
     assert ((kept != 0).sum(axis=1) == 2).all()
@@ -99,19 +106,19 @@ def test_peeling_draws_the_noise_that_it_charges():
 
 def test_the_line_search_finds_the_root():
     edges = np.arange(-4.5, 5)
-    search = LineSearch(0, 0.1, rng(), edges, -np.abs(edges[1:] - 0.5))
+    search = LineSearch("move", 0, 0.1, rng(), edges, -np.abs(edges[1:] - 0.5))
     users = batch(([1, 0, 0], 0, 3), ([-2, 0, 0], 0, -6), ([3, 0, 0], 0, 9.2))
-    assert search(users, *ZERO, math.inf, np.ones((2, 3))).tolist() == [3, 0]
-    assert search(users, *ZERO, math.inf, -np.ones((2, 3))).tolist() == [-3, 0]
-    assert search(users, np.zeros((2, 3)), np.array([5.0, 1]), math.inf, None).tolist() == [-2, 0]
+    assert release(search, math.inf, users, *ZERO, np.ones((2, 3))).tolist() == [3, 0]
+    assert release(search, math.inf, users, *ZERO, -np.ones((2, 3))).tolist() == [-3, 0]
+    assert release(search, math.inf, users, ZERO[0], np.array([5.0, 1])).tolist() == [-2, 0]
 
 
 def test_the_line_search_follows_the_exponential_mechanism():
     prior = np.array([0.0, -1, 0])
-    search = LineSearch(0, 1.0, rng(), np.array([-3.0, -1, 1, 3]), prior)
+    search = LineSearch("move", 0, 1.0, rng(), np.array([-3.0, -1, 1, 3]), prior)
     users = batch(*(([0, 0, 0], arm, 2) for arm in range(5000)))  # scores -1, -1, 0
-    moves = search(users, np.zeros((1, 3)), np.zeros(5000), 2.0, None)
-    (charge,) = search.charges("offsets", 2.0, range(1))
+    moves = release(search, 2.0, users, np.zeros((1, 3)), np.zeros(5000))
+    (charge,) = search.charges(2.0, range(1))
     expected = softmax(np.array([-1, -1, 0]) / charge.scale + prior)
     assert charge.rho == pytest.approx(2)
     np.testing.assert_allclose([(moves == move).mean() for move in (-2, 0, 2)], expected, atol=0.02)
@@ -166,7 +173,7 @@ def test_the_gram_noise_covers_a_user_in_any_round(mechanism):
 
 
 def reports(epsilon, row, vector, count=10_000):
-    randomiser = Randomiser(2, 2, clip=2, epsilon=epsilon, rng=rng())
+    randomiser = Randomiser(2, 2, count, clip=2, epsilon=epsilon, rng=rng())
     return np.array([randomiser.report(row, vector) for _ in range(count)]), randomiser
 
 
@@ -190,5 +197,5 @@ def test_a_local_report_has_two_densities_a_factor_e_to_the_epsilon_apart():
 
 def test_the_randomiser_is_no_noisier_than_the_l2_sampler_of_duchi_jordan_and_wainwright():
     for epsilon in (0.01, 1, 8, 1000):
-        deviation = Randomiser(1, 9, clip=1, epsilon=epsilon, rng=rng()).draws.deviation
+        deviation = Randomiser(1, 9, 1, clip=1, epsilon=epsilon, rng=rng()).draws.deviation
         assert 0 < deviation <= math.sqrt(math.pi / 2) / math.tanh(epsilon / 2)

@@ -1,5 +1,6 @@
 """No finite input moves a mechanism's input by more than its declared sensitivity."""
 
+import functools
 import math
 from unittest import mock
 
@@ -11,6 +12,7 @@ from hypothesis.extra.numpy import arrays
 
 from dpbandit.core.samples import Samples
 from dpbandit.privacy import Budget, GaussianSum, RunningSum, VertexChoice
+from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms import gradients, median, moments, votes
 from dpbandit.privacy.mechanisms.batch import BatchMean
 from dpbandit.privacy.mechanisms.gram import RunningGram
@@ -82,9 +84,9 @@ def test_vertex_choice(pair, clip):
 @quick
 @given(neighbours(), clips, st.sampled_from([2.0, 3.0]))
 def test_batch_mean(pair, clip, order):
-    mechanism = BatchMean(clip, order, 1, NO_NOISE, RNG)
+    mechanism = BatchMean(clip, order, 1, 1, NO_NOISE, RNG)
     one, other = (mechanism.release(np.array([x]), np.array([weight])) for _, x, weight in pair)
-    assert distance(one, other, order, mechanism.charge("", 1).sensitivity) <= ROUNDING
+    assert distance(one, other, order, mechanism.charge("").sensitivity) <= ROUNDING
 
 
 @quick
@@ -103,7 +105,7 @@ def test_running_gram(pair, clip):
 def test_a_local_report_shows_its_input_only_through_one_component(user, clip):
     """Apart from the user's direction, a report is the same noise as a silent user's."""
     arm, features, _ = user
-    randomiser = Randomiser(2, 3, clip=clip, epsilon=1, rng=np.random.default_rng(1))
+    randomiser = Randomiser(2, 3, 1, clip=clip, epsilon=1, rng=np.random.default_rng(1))
     report = randomiser.report(arm, features) / randomiser.draws.deviation
     direction = np.zeros((2, 3))
     direction[arm] = randomiser.draws.direction
@@ -154,12 +156,13 @@ def test_median(values, others):
 
 
 GAPS = np.array([-9, -1, 1, 9.0]), np.zeros(3)
+SEARCH = functools.partial(gradients.LineSearch, "search")
 BATCH_MECHANISMS = {
     "gradient": (gradients.NoisyGradient, (), ()),
     "vertex": (gradients.NoisyVertex, (), ()),
     "peeling": (gradients.Peeling, (2, 0.5), (1.0,)),
-    "offsets": (gradients.LineSearch, GAPS, (None,)),
-    "step length": (gradients.LineSearch, GAPS, (np.array([[1, -2, 0.0], [0, 3, 1]]),)),
+    "offsets": (SEARCH, GAPS, (None,)),
+    "step length": (SEARCH, GAPS, (np.array([[1, -2, 0.0], [0, 3, 1]]),)),
 }
 
 
@@ -170,22 +173,18 @@ def test_batch_gradients(name, pair, link, weights):
     kind, options, arguments = BATCH_MECHANISMS[name]
     inputs = []
 
-    class Spied(kind):
-        def _choose(self, scores, picks, rho):
-            inputs[-1].append(scores.copy())
-            return np.tile(np.arange(picks), (2, 1))
+    def record(charge, exact, randomise):
+        inputs[-1].append(exact.copy())
+        return exact if charge.noise == "gaussian" else np.tile(np.arange(charge.uses), (2, 1))
 
-        def _perturb(self, sums, norm, rho):
-            inputs[-1].append(sums.copy())
-            return sums
-
-    mechanism = Spied(link, 0.5, RNG, *options)
+    mechanism = kind(link, 0.5, RNG, *options)
+    charges = mechanism.charges(1.0, range(1))
     for arm, features, reward in pair:
         batch = Samples.empty(range(1), 3)
         batch.rows[0], batch.arms[0], batch.rewards[0] = features, arm, reward
         inputs.append([])
-        mechanism(batch, weights, np.zeros(2), 1.0, *arguments)
-    charges = mechanism.charges(*[name] * (kind is gradients.LineSearch), 1.0, range(1))
+        with mock.patch("dpbandit.privacy.release.release", record):
+            mechanism.release(Epoch(range(1), charges, ()), batch, weights, np.zeros(2), *arguments)
     for charge, one, other in zip(charges, *inputs, strict=True):
         moved = spread(one, other) if charge.noise == "gumbel" else distance(one, other, 2, 1)
         assert moved <= charge.sensitivity * ROUNDING
