@@ -86,8 +86,8 @@ def test_failing_on_one_user_is_a_leak():
 def test_the_bound_on_a_gaussian_mechanism_is_sharp_and_holds():
     deviation = 3.7306  # for epsilon = 1 at delta = 1e-5 and sensitivity 1
     bounds = []
-    for seed in range(20):
-        noise = deviation * np.random.default_rng(seed).standard_normal((2, 100_000))
+    for seed in range(7):  # at this size nearly every bound lies between 0.5 and 0.8
+        noise = deviation * np.random.default_rng(seed).standard_normal((2, 250_000))
         bounds.append(audit_samples(noise[0], 1 + noise[1], 1e-5))
     assert np.median(bounds) >= 0.5
     assert max(bounds) <= 1
