@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILED = (
     "dpbandit.numerics",
     "dpbandit.core",
+    "dpbandit.privacy.accounting",
     "dpbandit.privacy.mechanisms",
     "dpbandit.optim",
     "dpbandit.agents",

@@ -12,6 +12,7 @@ from dpbandit.checks import InputError
 
 # Renyi orders less one. Every order gives a valid bound, so a grid errs on the safe side.
 _EXCESS_ORDERS = np.geomspace(1e-8, 1e12, 20_000)
+_INSIDE = 1 - 1e-9  # of epsilon is used, so that rounding never takes the charges past the claim
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def gaussian_mu(epsilon: float, delta: float) -> float:
     """The largest mu for which mu-GDP implies (epsilon, delta)-DP."""
     if epsilon == math.inf:
         return math.inf
-    epsilon = min(epsilon, 1e9)  # beyond this the two logarithms cancel; less is safe
+    epsilon = min(epsilon, 1e9) * _INSIDE  # beyond 1e9 the two logarithms cancel; less is safe
     return last_safe(lambda mu: gaussian_delta(mu, epsilon) <= delta, inside=0.0, outside=1e6)
 
 
@@ -77,7 +78,7 @@ def gaussian_epsilon(mu: float, delta: float) -> float:
 @functools.lru_cache
 def zcdp_rho(epsilon: float, delta: float) -> float:
     """The largest rho for which rho-zCDP implies (epsilon, delta)-DP."""
-    return float(np.max((epsilon - _conversion_cost(delta)) / (1 + _EXCESS_ORDERS)))
+    return float(np.max((epsilon * _INSIDE - _conversion_cost(delta)) / (1 + _EXCESS_ORDERS)))
 
 
 def zcdp_epsilon(rho: float, delta: float) -> float:

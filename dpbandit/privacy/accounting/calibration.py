@@ -8,9 +8,6 @@ from dpbandit.privacy.accounting.budget import Budget, last_safe
 from dpbandit.privacy.accounting.charge import Charge, steps_of
 from dpbandit.privacy.accounting.composition import Step, composed_delta, fits_grid, zcdp_cost
 
-# Longer sequences get zCDP's noise, since they take long to compose.
-_MOST_STEPS = 32
-_MOST_GAUSSIANS = 4
 _MARGIN = 1 - 1e-6  # for rounding
 
 
@@ -27,16 +24,13 @@ def affordable_rho(budget: Budget, charges: Sequence[Charge]) -> float:
 
 @functools.lru_cache(maxsize=1024)
 def _composed_rho(budget: Budget, steps: tuple[Step, ...]) -> float:
-    def scaled(rho: float) -> tuple[Step, ...]:
-        return tuple((kind, size * math.sqrt(rho)) for kind, size in steps)
+    def allowed(factor: float) -> bool:
+        scaled = tuple((kind, size * factor) for kind, size in steps)
+        return fits_grid(scaled) and composed_delta(scaled, budget.epsilon) <= budget.delta
 
-    def allowed(rho: float) -> bool:
-        return composed_delta(scaled(rho), budget.epsilon) <= budget.delta
-
-    loose = budget.rho / zcdp_cost(steps)
-    ample = 4 * loose
-    gaussians = sum(kind == "gaussian" for kind, _ in steps)
-    short = len(steps) <= _MOST_STEPS and gaussians <= _MOST_GAUSSIANS
-    if loose == math.inf or not short or not fits_grid(scaled(ample)):
-        return loose
-    return last_safe(allowed, loose, ample, tolerance=0.02)
+    if budget.epsilon == math.inf:
+        return math.inf
+    cost = zcdp_cost(steps)
+    loose = math.sqrt(budget.rho / cost)
+    ample = (budget.epsilon + 4 * budget.mu) / math.sqrt(2 * cost)
+    return last_safe(allowed, loose, ample, tolerance=5e-3) ** 2

@@ -8,6 +8,7 @@ from typing import Literal
 from dpbandit.privacy.accounting.composition import Step
 
 Noise = Literal["gaussian", "generalized gaussian", "gumbel", "laplace", "local"]
+_MOST_GAUSSIANS = 4  # that keep their positions: each is slow to compose, and is rounded up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +90,8 @@ class Charge:
 def steps_of(charges: Sequence[Charge]) -> tuple[Step, ...]:
     """Gaussian releases and Gumbel choices as `composition` takes them, in the order of release.
 
-    A carried Gaussian sum is counted whole at its first release, which can only overstate delta.
+    Counting a Gaussian release earlier than it is made can only overstate delta. So a carried sum
+    counts whole at its first release, and many releases count as one, ahead of all choices.
     """
     now: list[Step] = []
     later: list[Step] = []
@@ -100,5 +102,8 @@ def steps_of(charges: Sequence[Charge]) -> tuple[Step, ...]:
             size = charge.sensitivity / charge.scale
             now += [("gumbel", size)] * math.ceil(charge.uses)
             later += [("gumbel", charge.carry * size)] * charge.next_picks
+    sizes = [size for kind, size in now if kind == "gaussian"]
+    if len(sizes) > _MOST_GAUSSIANS:
+        now = [("gaussian", math.hypot(*sizes)), *(step for step in now if step[0] == "gumbel")]
     # Plans that differ by rounding error alone share one cached calibration.
     return tuple((kind, float(f"{size:.12g}")) for kind, size in now + later if size)

@@ -11,17 +11,19 @@ import math
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.jit import kernel
 from dpbandit.privacy.accounting.budget import Budget, last_safe, zcdp_epsilon
 
 # ("gumbel", the length of the loss's interval) or ("gaussian", mu), in the order of release.
 Step = tuple[Literal["gumbel", "gaussian"], float]
 
-_CELLS = 64  # of the loss grid, in the widest step
+# Of the loss grid, in the widest step. It is not whole, so that no step of a round relative size
+# ends on the grid, where rounding error would decide how many cells it takes.
+_CELLS = 63.99
 _DEVIATIONS = 23  # a normal tail beyond this is under 1e-116, and counts in full towards delta
-_MOST_STEPS = 64  # with more, zCDP is about as tight and far quicker
+_MOST_STEPS = 256  # with more, zCDP is about as tight and far quicker
 
 
 def composed_delta(steps: tuple[Step, ...], epsilon: float) -> float:
@@ -47,15 +49,17 @@ def _reach(step: Step, cell: float) -> int:
     return math.ceil(size * (size / 2 + _DEVIATIONS) / cell)
 
 
+@kernel
 def _before_choice(deltas: Floats, cell: float, reach: int) -> Floats:
     """The worst choice has a loss of t or t - width, for the worst t from 0 to the width."""
-    tops, width = cell * np.arange(reach + 1), cell * reach
-    top_chance = np.expm1(tops - width) / math.expm1(-width)
-    low_chance = np.exp(tops - width) * np.expm1(-tops) / math.expm1(-width)
-    around = sliding_window_view(deltas, 2 * reach + 1)
-    worst: Floats = (
-        top_chance * around[:, reach::-1] + low_chance * around[:, : reach - 1 : -1]
-    ).max(1)
+    worst, width = np.zeros(deltas.size - 2 * reach), cell * reach
+    for k in range(reach + 1):
+        top_chance = math.expm1(cell * k - width) / math.expm1(-width)
+        low_chance = math.exp(cell * k - width) * math.expm1(-cell * k) / math.expm1(-width)
+        after_top, after_low = deltas[reach - k :], deltas[2 * reach - k :]
+        for i in range(worst.size):
+            delta = top_chance * after_top[i] + low_chance * after_low[i]
+            worst[i] = delta if delta > worst[i] else worst[i]
     return worst
 
 

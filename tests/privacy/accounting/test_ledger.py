@@ -30,6 +30,19 @@ def test_every_epoch_spends_the_budget_on_its_own_users():
     assert pickle.loads(pickle.dumps(ledger)).table().name.tolist() == ["fit", "picks"] * 2
 
 
+@pytest.mark.parametrize("kind", ["gumbel", "gaussian"])
+def test_a_long_plan_needs_less_noise_than_zcdp_and_stays_within_the_claim(kind):
+    """Forty steps and their searches, as `batch-fw` takes."""
+    step = [getattr(Charge, kind)("step", 1, 3, range(1)), Charge.gumbel("length", 1, 1, range(1))]
+    ledger = Ledger(BUDGET)
+    move, length, *_ = charges = ledger.book(40 * step).charges
+    assert sum(charge.rho for charge in charges) > 1.1 * BUDGET.rho
+    mu, ranges = (0, [1 / move.scale] * 40) if kind == "gumbel" else (40**0.5 / move.scale, [])
+    assert (
+        0.95 < attained_epsilon(mu, ranges + [1 / length.scale] * 40, 1e-5) <= ledger.spent() <= 1
+    )
+
+
 def test_no_user_is_booked_twice():
     ledger = Ledger(BUDGET)
     ledger.book(plan(range(10)))
