@@ -1,7 +1,7 @@
 """All that an agent may know before it sees data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
@@ -9,9 +9,11 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.numerics.arrays import Floats
 
 LINKS = ("identity", "logistic", "poisson")
 DECLARED = ("horizon", "link", "context_bound", "reward_bound", "radius")
+MOMENTS = ("feature_mean", "feature_covariance")
 MAX_DIM = 10_000_000
 MAX_ARMS = 10_000
 MAX_PARAMETERS = 100_000_000  # arms times dim
@@ -36,6 +38,8 @@ class Problem:
         radius: The radius R of the lp ball that holds a parameter.
         context_shape: A context's shape: (arms, dim) if shared, else (dim,) by default.
         first_arm: The number of the first arm, as in `Discrete(arms, start=first_arm)`.
+        feature_mean: The mean of a feature row, with shape (dim,), if public data tells it.
+        feature_covariance: Its covariance, with shape (dim, dim), likewise. It may be singular.
     """
 
     dim: int
@@ -48,6 +52,8 @@ class Problem:
     radius: float = 1.0
     context_shape: tuple[int, ...] = ()
     first_arm: int = 0
+    feature_mean: Floats | None = field(default=None, compare=False, repr=False)
+    feature_covariance: Floats | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         plain: dict[str, Any] = {
@@ -66,6 +72,9 @@ class Problem:
             )
         if self.shared or math.prod(self.context_shape) != dim or not self.context_shape:
             plain["context_shape"] = (arms, dim) if self.shared else (dim,)
+        for key, shape in zip(MOMENTS, [(dim,), (dim, dim)], strict=True):
+            if getattr(self, key) is not None:
+                plain[key] = _read_only(key, getattr(self, key), shape)
         vars(self).update(plain)
 
     @property
@@ -77,6 +86,14 @@ class Problem:
     def models(self) -> int:
         """Parameter vectors to learn."""
         return 1 if self.shared else self.arms
+
+
+def _read_only(key: str, value: object, shape: tuple[int, ...]) -> Floats:
+    array = checks.finite(key, value).view()
+    if array.shape != shape:
+        raise InputError(f"{key} has shape {array.shape}; it must be {shape}")
+    array.flags.writeable = False  # every agent gets the same array
+    return array
 
 
 def problem_of(env: gym.Env[Any, Any], **given: Any) -> Problem:
@@ -96,6 +113,8 @@ def problem_of(env: gym.Env[Any, Any], **given: Any) -> Problem:
     shape, sides = observations.shape, (observations.low, observations.high)
     if observations is not env.unwrapped.observation_space:
         facts.pop("context_bound", None)  # a wrapper has changed the contexts
+    elif isinstance(owner, Problem):
+        facts |= {key: getattr(owner, key) for key in MOMENTS}
     edge = np.abs(sides, dtype=float).max()
     if 0 < edge < 1e30:  # some environments write the largest float32 for "unbounded"
         facts.setdefault("context_bound", edge)

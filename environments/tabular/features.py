@@ -1,138 +1,117 @@
-"""From feature columns to contexts in [-1, 1].
+"""Every row's context, kept compactly: a category takes one index, however many levels it has."""
 
-A column's kind, scale and categories come from the schema and the public rows. The other rows
-are each encoded on their own: one of them can get the table refused, but can change nothing else.
-"""
-
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats, Ints
 
-from .cells import numbers, sorted_words, words
-from .options import Range, Schema
+from .columns import Encoded
+from .scaling import fitted_scale
 
-Feature = tuple[str, NDArray[np.float32] | NDArray[np.bool_]]
-
-# Also numbers with separators, signs or units, dates and times: as categories they would be
-# misread, and as numbers they are refused.
-_QUANTITY = re.compile(
-    r"([^\w<>=]{0,3}|[A-Z]{3} )\d[\d.,'\u2019 ]*([eE][+-]?\d+|[^\w+]{1,2}| [^\d ]{1,5}|[a-z]{1,2})?"
-    r"|\d+[-/.:]\d+[-/.:]\d+.*|\d+:\d\d.*|\d+[- ]\w{3,9}[- ]\d+|\w{3,9}\.? \d+, \d{4}"
-)
-_MOST_DISTINCT = 0.9  # a greater share of distinct words means names or free text
+MAX_FEATURES = 20_000
+MAX_COVARIANCE_FEATURES = 2_000
+_BAND = 64
+_CHUNK_FLOATS = 2**20
+Singles = NDArray[np.float32]
 
 
-def feature_columns(frame: pd.DataFrame, schema: Schema) -> list[str]:
-    reserved = schema.reserved
-    names = list(schema.features) or [name for name in frame.columns if name not in reserved]
-    if not names:
-        raise InputError("the table has no feature columns")
-    return names
+class Features:
+    """Contexts, built a column at a time. The last feature is a constant 1."""
+
+    def __init__(self, columns: Iterable[Encoded], rows: int) -> None:
+        self.rows = rows
+        self.names: list[str] = []
+        self._bands: list[tuple[slice | list[int], Singles]] = []  # positions, and their numbers
+        self._indicators: list[NDArray[np.int16]] = []  # where each row has a 1
+        pending: dict[int, Singles] = {}
+        for _, names, number, indicator in columns:
+            first = len(self.names)
+            self.names += names
+            require_room(len(self.names), 0)
+            if number is not None:
+                pending[first] = number
+                first += 1
+            if indicator is not None:  # -1 points at the constant, which is 1 anyway
+                positions = np.where(indicator < 0, -1, first + indicator)
+                self._indicators.append(positions.astype(np.int16))
+            if len(pending) == _BAND:
+                self._add_band(pending)
+        self._add_band(pending)
+        self.names.append("constant")
+
+    def _add_band(self, pending: dict[int, Singles]) -> None:
+        """Store some columns row by row, as rounds read them."""
+        if positions := list(pending):
+            run = slice(positions[0], positions[-1] + 1)
+            band = np.array(list(pending.values())).T.copy()
+            self._bands.append((run if run.stop - run.start == len(positions) else positions, band))
+        pending.clear()
+        pa.default_memory_pool().release_unused()  # the cells that the numbers came from
+
+    def contexts(self, rows: Ints) -> Floats:
+        contexts = (np.zeros if self._indicators else np.empty)((len(rows), len(self.names)))
+        for positions, band in self._bands:
+            contexts[:, positions] = band.take(rows, axis=0)
+        each = np.arange(len(rows))
+        for indicator in self._indicators:
+            contexts[each, indicator.take(rows)] = 1
+        contexts[:, -1] = 1
+        return contexts
 
 
-def is_declared(name: str, schema: Schema) -> bool:
-    """Whether a column can be encoded without public rows."""
-    if name in schema.categories or name in schema.ranges:
-        return True
-    return schema.common_range is not None and name not in schema.categorical
-
-
-def encode(
-    frame: pd.DataFrame, schema: Schema, public: Ints
-) -> tuple[list[str], NDArray[np.float32]]:
-    """The features' names, and every row's context."""
-    features: list[Feature] = []
-    for name in feature_columns(frame, schema):
-        features += _encoded(frame[name], schema, public)
-        if len(features) * len(frame) > 2**27:
-            checks.require_memory("the table", 8 * len(features) * len(frame))
-    features.append(("constant", np.ones(len(frame), bool)))
-    contexts = np.empty((len(frame), len(features)), np.float32)
-    for start in range(0, len(features), 64):  # a band at a time stays in the cache
-        band = [values for _, values in features[start : start + 64]]
-        contexts[:, start : start + 64] = np.array(band).T
-    return [name for name, _ in features], contexts
-
-
-def _encoded(column: pd.Series, schema: Schema, public: Ints) -> Iterator[Feature]:
-    name = str(column.name)
-    if name in schema.categories or name in schema.categorical:
-        return _one_hot(column, schema, public)
-    if is_declared(name, schema):
-        return _scaled(column, schema, public)
-    sample = column.iloc[public]
-    if sample.dtype.kind in "iuf" and not np.isnan(numbers(sample, schema.notation)).all():
-        return _scaled(column, schema, public)
-    cells = words(sample, schema.notation)
-    counts = {
-        text: n for text, n in zip(cells.distinct, np.bincount(cells.codes), strict=True) if text
-    }
-    if not counts:
-        return _presence(column, schema)
-    filled = sum(counts.values())
-    if 2 * sum(n for text, n in counts.items() if _QUANTITY.fullmatch(text)) >= filled:
-        return _scaled(column, schema, public)
-    if filled >= 20 and len(counts) > _MOST_DISTINCT * filled:
+def require_room(features: int, rows: int) -> None:
+    if features > MAX_FEATURES:
         raise InputError(
-            f"column {name!r} has {len(counts)} different values in {filled} public rows, as names "
-            "or free text would; list it in drop, id_column or categorical"
+            f"the table has {features:,} features; the limit is {MAX_FEATURES:,}. "
+            "Choose columns with features or drop"
         )
-    return _one_hot(column, schema, public)
+    checks.require_memory("the table", 4 * features * rows)
 
 
-def _scaled(column: pd.Series, schema: Schema, public: Ints) -> Iterator[Feature]:
-    name = str(column.name)
-    values = numbers(column, schema.notation, "; or list the column in categorical or drop")
-    gaps = np.isnan(values)
-    declared = schema.ranges.get(name, schema.common_range)
-    centre, reach = _middle(declared) if declared else _fitted(values[public])
-    with np.errstate(over="ignore"):
-        scaled = np.clip((values - centre) / reach, -1, 1).astype(np.float32)
-    scaled[gaps] = 0
-    yield name, scaled
-    if gaps[public].any():
-        yield f"{name} is missing", gaps
-
-
-def _middle(ends: Range) -> tuple[float, float]:
-    low, high = ends
-    return low / 2 + high / 2, high / 2 - low / 2
-
-
-def _fitted(sample: Floats) -> tuple[float, float]:
-    """The mean, and the greatest distance from it; 1 if the sample is constant."""
-    sample = sample[~np.isnan(sample)]
-    low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 0.0)
-    if low == high:
-        return low, 1.0
-    centre = float(np.sum(sample / len(sample)))
-    return centre, min(max(high - centre, centre - low), np.finfo(float).max)
-
-
-def _one_hot(column: pd.Series, schema: Schema, public: Ints) -> Iterator[Feature]:
-    """A value outside the known categories sets none of the features."""
-    name = str(column.name)
-    cells = words(column, schema.notation)
-    known: list[str | None] = [
-        *(schema.categories.get(name) or sorted_words(column, cells, public, "categories"))
+def principal_components(features: Features, count: int, public: Ints) -> Features:
+    """The leading principal components of the public rows' contexts, each scaled as a column."""
+    checks.require_memory("components", 32 * len(public) * len(features.names))
+    sample = features.contexts(public)
+    rows, step = features.rows, max(1, _CHUNK_FLOATS // len(features.names))
+    with threadpool_limits(1):  # sums depend on the number of threads
+        _, spreads, axes = np.linalg.svd(sample - sample.mean(0), full_matrices=False)
+        rank = int((spreads > 1e-5 * spreads[0]).sum())
+        if count > rank:
+            raise InputError(
+                f"components = {count} is more than the {rank} directions in which the "
+                f"{len(public):,} public rows vary; ask for fewer, or raise public_rows"
+            )
+        axes = axes[:count]
+        axes *= np.sign(axes[np.arange(count), np.abs(axes).argmax(1)])[:, None]
+        scores = np.empty((count, rows), np.float32)
+        for start in range(0, rows, step):
+            chunk = np.arange(start, min(start + step, rows))
+            scores[:, chunk] = axes @ features.contexts(chunk).T
+    columns = [
+        Encoded("", (f"component {i + 1}",), fitted_scale(score[public].astype(float))(score))
+        for i, score in enumerate(scores)
     ]
-    if name in schema.categories and not set(known) & set(cells.distinct):
-        raise InputError(f"column {name!r} holds none of its declared categories, {known}")
-    if None in cells.among(public):
-        known.append(None)
-    checks.require_memory("the table", 5 * len(known) * len(column))
-    places = cells.places(known)
-    for place, category in enumerate(known):
-        yield f"{name} is missing" if category is None else f"{name} = {category}", places == place
+    return Features(columns, rows)
 
 
-def _presence(column: pd.Series, schema: Schema) -> Iterator[Feature]:
-    """A column that is empty in the public rows has no known kind, so only its gaps are used."""
-    yield f"{column.name} is missing", words(column, schema.notation).gaps
+def moments(features: Features, public: Ints) -> tuple[Floats | None, Floats | None]:
+    """The mean and the covariance of the public rows' contexts, where they can be had."""
+    dim = len(features.names)
+    if len(public) < 2:
+        return None, None
+    chunks = np.array_split(public, -(-len(public) * dim // _CHUNK_FLOATS))
+    mean = sum(features.contexts(rows).sum(0) for rows in chunks) / len(public)
+    if dim > MAX_COVARIANCE_FEATURES:
+        return mean, None
+    scatter = np.zeros((dim, dim))
+    with threadpool_limits(1):
+        for rows in chunks:
+            centred = features.contexts(rows) - mean
+            scatter += centred.T @ centred
+    return mean, scatter / (len(public) - 1)

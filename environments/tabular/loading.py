@@ -1,49 +1,62 @@
 """A table made ready to play: read, split into public rows and players, encoded and remembered."""
 
+import dataclasses
 import functools
 import hashlib
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from dpbandit.checks import InputError
-from dpbandit.core.seeding import generator
-from dpbandit.numerics.arrays import Ints
+from dpbandit.numerics.arrays import Floats, Ints
 
-from .arms import Arms, are_declared, find_arms
-from .cells import refuse, words
-from .features import encode, feature_columns, is_declared
-from .options import Schema
-from .reading import read_file, read_frame
+from .cells import parse, words
+from .columns import Encoded, encode_column, is_declared
+from .features import Features, moments, principal_components, require_room
+from .files.formats import read_file
+from .files.frames import Sheet, read_frame
+from .options import Columns, Schema
+from .people import choose_public, identify, public_count
+from .refusals import Refusals
 
 _CLOCK_TICK = 2.0  # seconds; the coarsest that file systems record
 
 
 class Table(NamedTuple):
-    feature_names: list[str]
-    contexts: NDArray[np.float32]  # (rows, dim)
-    arms: Arms
-    public: Ints  # places among the rows
+    """A loaded table. Rows are counted from 0, without those that are blank or skipped.
+
+    Attributes:
+        outcomes: What the schema's outcome read.
+        users: Each row's person, if some person has several rows.
+        readings: How each column was read, in words.
+        skipped: How many rows were left out as unlabelled.
+    """
+
+    features: Features
+    outcomes: Any
+    public: Ints
     players: Ints
+    users: Ints | None
+    feature_mean: Floats | None
+    feature_covariance: Floats | None
+    readings: dict[str, str]
+    skipped: int
 
 
-def load(source: object, schema: Schema, encoding: str) -> Table:
+def load(source: object, schema: Schema) -> Table:
     if isinstance(source, pd.DataFrame):
         return _prepared(read_frame(source, schema), schema)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"path must be a CSV file, a Parquet file or a pandas data frame, "
-            f"not {type(source).__name__}"
-        )
+        raise InputError(f"path must be a file or a pandas data frame, not {type(source).__name__}")
     path = Path(source).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"path = {str(source)!r} is not a file (looked for {path})")
-    return _loaded(path, _version(path), schema, encoding)
+    return _loaded(path, _version(path), schema)
 
 
 def _version(path: Path) -> tuple[object, ...]:
@@ -51,52 +64,72 @@ def _version(path: Path) -> tuple[object, ...]:
     status = path.stat()
     version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if abs(time.time() - status.st_ctime) < _CLOCK_TICK and os.access(path, os.R_OK):
-        return *version, hashlib.sha256(path.read_bytes()).digest()
+        with path.open("rb") as file:
+            return *version, hashlib.file_digest(file, "sha256").digest()
     return version
 
 
 @functools.lru_cache(maxsize=2)
-def _loaded(path: Path, version: object, schema: Schema, encoding: str) -> Table:
-    return _prepared(read_file(path, schema, encoding), schema)
+def _loaded(path: Path, version: object, schema: Schema) -> Table:
+    return _prepared(read_file(path, schema), schema)
 
 
-def _prepared(frame: pd.DataFrame, schema: Schema) -> Table:
-    if len(frame) < 2:
-        raise InputError(f"the table has {len(frame)} rows of data; it needs at least 2")
+def _prepared(sheet: Sheet, schema: Schema) -> Table:
+    columns, rows = sheet.columns, len(sheet.columns[schema.outcomes[0]])
+    if rows < 2:
+        raise InputError(f"the table has {rows} rows of data; it needs at least 2")
+    nominal = [name for name in sheet.nominal if name not in (*schema.ranges, *schema.units)]
+    refusals = Refusals(schema.given)
+    schema = dataclasses.replace(schema, categorical=(*schema.categorical, *nominal))
+    reserved = schema.reserved
+    names = [name for name in columns if name not in reserved]
+    names = names if schema.features is None else list(schema.features)
+    readings = dict.fromkeys(columns, "left out") | {n: key for key, n in schema.outcome.columns}
+
+    users = None
     if schema.id_column is not None:
-        _refuse_repeats(frame[schema.id_column], schema)
-    # The split depends on the number of rows alone, so every seed poses the same problem.
-    order = generator(0, "public rows").permutation(len(frame))
-    public, players = map(np.sort, np.split(order, [_public_count(frame, schema)]))
-    arms = find_arms(frame, schema, public)
-    return Table(*encode(frame, schema, public), arms, public, players)
+        readings[schema.id_column] = "id"
+        with refusals.collecting():
+            users = identify(columns[schema.id_column], schema.notation(schema.id_column))
+    to_fit = [f"column {name!r}" for name in names if not is_declared(name, schema)]
+    to_fit += [] if schema.outcome.is_declared(schema) else [f"column {schema.outcomes[0]!r}"]
+    to_fit += ["the components"] if schema.components else []
+    to_fit += ["the list of features"] if sheet.sparse and schema.features is None else []
+    is_public = choose_public(rows, public_count(rows, schema.public_rows, to_fit), users)
+    if schema.skip_unlabelled:  # after the choice, which no player's gap may shift
+        kept = _labelled(columns, schema)
+        is_public, users = is_public[kept], None if users is None else users[kept]
+        columns.update({name: column[kept] for name, column in columns.items()})
+    public, players = np.flatnonzero(is_public), np.flatnonzero(~is_public)
+    if not len(players) or (to_fit and not len(public)):
+        raise InputError(f"only {len(is_public)} of {rows} rows are labelled; remove the others")
+    if sheet.sparse and schema.features is None:  # no player may add a column
+        unseen = {name for name in names if not columns[name].to_numpy()[public].any()}
+        names = [name for name in names if name not in unseen]
+    require_room(len(names), rows)
+
+    outcomes = schema.outcome.read(columns, schema, public, refusals)
+
+    def encoded() -> Iterator[Encoded]:
+        for name in names:
+            with refusals.collecting():
+                column = encode_column(columns.pop(name), schema, public)
+                readings[name] = column.reading
+                yield column
+
+    features = Features(encoded(), len(is_public))
+    refusals.raise_any()
+    if schema.components:
+        features = principal_components(features, schema.components, public)
+    summary = *moments(features, public), readings, rows - len(is_public)
+    return Table(features, outcomes, public, players, users, *summary)
 
 
-def _public_count(frame: pd.DataFrame, schema: Schema) -> int:
-    rows, names = len(frame), feature_columns(frame, schema)
-    unknown = [name for name in names if not is_declared(name, schema)]
-    unknown += [] if are_declared(schema) else schema.outcomes
-    if schema.public_rows is None:
-        return min(max(rows // 20, 20), 1000, max(rows // 3, 1)) if unknown else 0
-    if schema.public_rows >= rows:
-        raise InputError(f"public_rows = {schema.public_rows} leaves none of {rows} rows to play")
-    if schema.public_rows == 0 and unknown:
-        raise InputError(
-            f"public_rows = 0 leaves nothing to fit column {unknown[0]!r} on; "
-            "declare it in ranges, categories, arms or bins"
-        )
-    return schema.public_rows
-
-
-def _refuse_repeats(column: pd.Series, schema: Schema) -> None:
-    people = words(column, schema.notation)
-    if None in people.distinct:
-        refuse(column, people.gaps, "so that person cannot be told from the others")
-    repeats = pd.Index(people.codes).duplicated()
-    if repeats.any():
-        first = column.index[people.codes == people.codes[repeats][0]][0]
-        refuse(
-            column,
-            repeats,
-            f"a repeat of row {first}; privacy covers a person who appears once, so keep one row",
-        )
+def _labelled(columns: Columns, schema: Schema) -> np.ndarray:
+    kept = np.ones(len(columns[schema.outcomes[0]]), bool)
+    for name in schema.outcomes:
+        values, wrong = parse(columns[name], schema.notation(name))
+        gaps = np.isnan(values) & ~wrong
+        gaps[wrong] = words(columns[name][wrong], schema.notation(name)).gaps
+        kept &= ~gaps
+    return kept

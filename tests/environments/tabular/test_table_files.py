@@ -24,6 +24,7 @@ SAME = {
     "blank rows": lambda frame: csv(frame).replace("\n", "\n\n,,,,,\n  \n,\n", 9),
     "title": lambda frame: "Study of dose, 2024\ndose,,,,,\n\n" + csv(frame),
     "empty last columns": lambda frame: csv(frame).replace("\n", ",,\n"),
+    "a saved index": lambda frame: frame.set_axis(frame.index[::-1] * 3).to_csv(),
     "NA": lambda frame: csv(frame, na_rep="NA"),
 }
 
@@ -48,7 +49,6 @@ def test_parquet_gives_the_frames_result(people, stream, tmp_path):
         ({"encoding": "cp1252"}, "not utf-8 text", {"encoding": "cp1252"}),
         ({"encoding": "utf-16"}, "not utf-8 text", {"encoding": "utf-16"}),
         ({"na_rep": "--"}, "row 2 has '--' in column 'ratio'", {"missing": ["--"]}),
-        ({"index": True}, "no name", {"drop": [""]}),
     ],
 )
 def test_a_refusal_names_a_fix_that_works(people, stream, tmp_path, saved, message, fix):
