@@ -36,6 +36,7 @@ class RegressionBandit(LinearBandit):
         radius: float = 2.0,
         sparsity: int | str | None = None,
         noise: float = 0.05,
+        render_mode: None = None,
     ) -> None:
         ball = Ball.of(p, checks.number("radius", radius, least=1))
         super().__init__(
@@ -47,6 +48,7 @@ class RegressionBandit(LinearBandit):
             norm_order=ball.p,
             normalise=ball.q,
             noise=noise,
+            render_mode=render_mode,
         )
         self.problem = dataclasses.replace(self.problem, radius=ball.radius)
 

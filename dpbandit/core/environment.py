@@ -40,13 +40,26 @@ class BanditEnv(gym.Env[Floats, Any]):
         rounds_drawn: How many rounds precede the ones that `draw` is asked for.
     """
 
-    def __init__(self, problem: Problem, *, low: float = -np.inf, high: float = np.inf) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+        render_mode: None = None,
+    ) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode = {render_mode!r} is unknown; a bandit draws no picture")
         self.problem = problem
         self.observation_space = gym.spaces.Box(low, high, problem.context_shape, np.float64)
         self.action_space = gym.spaces.Discrete(problem.arms)
         self.rounds_drawn = 0
         self._block = Block(*np.empty((4, 0)))
         self._cursor = 0
+
+    @property
+    def rounds_played(self) -> int:
+        return self.rounds_drawn - len(self._block.rewards) + self._cursor
 
     def setup(self, rng: np.random.Generator) -> None:
         """Pick the instance, such as the true parameters. Every `reset` calls this."""
