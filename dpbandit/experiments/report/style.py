@@ -32,7 +32,9 @@ BUILT_IN = {
 _SPARE_COLOURS = ["#004488", "#997700", "#117733", "#ee3377", "#663333", "#44aa99", "#222255"]
 _MARKERS = [marker for _, marker in BUILT_IN.values()]
 _DASHES = ["-", (0, (3, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (1, 2.5)), (0, (9, 2))]
-_UNIFORM_DASHES = [(0, (4, 3)), (0, (1, 2)), (0, (6, 2, 1, 2))]
+_UNIFORM_DASHES = [
+    (0, dashes) for dashes in ((4, 3), (1, 2), (6, 2, 1, 2), (10, 2), (2, 5), (1, 5))
+]
 _REFERENCE_DASHES = ["-.", ":", "--"]
 
 

@@ -137,9 +137,8 @@ def _across(results: Frames, spec: TableSpec, texts: list[str], name: str) -> Ta
         sections[section] = list(shown.values())
         if _quantity(name) == manifest.score and any(uniform):
             sections[section].append(["uniform play", *[""] * (len(texts) - 1), *uniform])
-    title = ": ".join(
-        filter(None, [spec.title or manifest.title, f"{heading(name)} by {heading(key)}"])
-    )
+    subject, title = f"{heading(name)} by {heading(key)}", spec.title or manifest.title
+    title = f"{title}: {subject}" if title else subject[0].upper() + subject[1:]
     header = [*map(heading, texts), *map(labels.value, values)]
     notes = _notes(results, spec, [name])
     return Table(title, header, len(texts), sections, notes, heading(key), manifest.markup(spec))
