@@ -41,6 +41,7 @@ nav:
       - guide/sweeps.md
       - guide/agents.md
       - guide/environments.md
+      - guide/feedback.md
       - guide/tables.md
       - guide/plugins.md
       - guide/optimizers.md
@@ -54,6 +55,7 @@ nav:
       - Proofs:
           - privacy/proofs/accounting.md
           - privacy/proofs/continual-release.md
+          - Returning users: privacy/proofs/users.md
           - dp-cfw: privacy/proofs/dp-cfw.md
           - dp-fw: privacy/proofs/dp-fw.md
           - dp-hdb: privacy/proofs/dp-hdb.md

@@ -49,6 +49,7 @@ class BatchFW(BatchPrivate):
         seed: Seed = None,
         epsilon: float = 1.0,
         delta: float | str | None = None,
+        rounds_per_user: int = 1,
         p: float | str = 1.0,
         clip: float | None = None,
         steps: float | None = None,
@@ -60,7 +61,7 @@ class BatchFW(BatchPrivate):
         p, dim = checks.number("p", p, least=1, infinite=True), problem.dim
         super().__init__(
             problem,
-            Budget.over(problem.horizon, epsilon, delta),
+            Budget.over(problem.horizon, epsilon, delta, rounds_per_user),
             seed=seed,
             p=p,
             difficulty=math.log(2 * dim) if p == 1 else math.sqrt(dim) / 2,

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.seeding import Seed
@@ -28,12 +29,12 @@ class _State(NamedTuple):
 
 
 @inlined
-def _score(state: _State | _Policy, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: _State | _Policy, context: Floats, turn: Turn, scores: Floats) -> None:
     predict_packed(state.estimates, context, scores)
     for arm in range(scores.size):
         scores[arm] += state.intercepts[arm]
     # Arms take turns to win near ties, so that a slightly low intercept starves none.
-    scores[t % scores.size] += state.bonuses[t % scores.size]
+    scores[turn.acts % scores.size] += state.bonuses[turn.acts % scores.size]
 
 
 @inlined
@@ -63,10 +64,12 @@ class DPCFW(CompiledAgent):
         seed: Seed = None,
         epsilon: float = 1.0,
         delta: float | str | None = None,
+        rounds_per_user: int = 1,
         p: float | str = 1.0,
     ) -> None:
         super().__init__(problem, seed=seed)
-        self._learner = Learner(problem, Budget.over(problem.horizon, epsilon, delta), p, seed)
+        budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
+        self._learner = Learner(problem, budget, p, seed)
         self.privacy = self._learner.privacy
         self._follow()
 

@@ -20,7 +20,8 @@ class DPHDB(StreamingAgent):
         margin: The h of the paper: an arm stays in play within h / 2 of the best. By default h
             is the bound on a prediction, which is 1 in the paper's setting.
         mechanism, clip, step, temperature: See `optim.StreamingFrankWolfe`.
-        options: `epsilon`, `delta`, `p` and `context_norm`, as for that optimizer.
+        options: `epsilon`, `delta`, `p` and `context_norm`, as for that optimizer, and
+            `rounds_per_user`.
     """
 
     grid: ClassVar[dict[str, list[Any]]] = {"clip": ["worst-case", "tight"]}

@@ -6,7 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from dpbandit import checks
+from dpbandit.core import links
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.samples import Samples, keep
@@ -18,7 +20,7 @@ from dpbandit.privacy import Budget, Privacy
 from dpbandit.privacy.mechanisms.gram import RunningGram
 
 from .common.epochs import Schedule
-from .common.ridge import LARGEST, lift, padded, variance
+from .common.ridge import LARGEST, intercepts, lift, padded, variance
 from .common.scales import Scales
 
 _BUFFER_FLOATS = 2**18  # samples wait here until they join the Gram matrices
@@ -35,7 +37,7 @@ class _State(NamedTuple):
 
 
 @helper
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     for arm in range(scores.size):
         if arm < len(context):
             lift(context, arm, state.point)
@@ -82,6 +84,7 @@ class DPUCB(CompiledAgent):
         seed: Seed = None,
         epsilon: float = 1.0,
         delta: float | str | None = None,
+        rounds_per_user: int = 1,
         mechanism: str = "blt",
         clip: float | str = 0.45,
         width: float | str = 0.7,
@@ -89,7 +92,7 @@ class DPUCB(CompiledAgent):
         growth: float = 1.2,
     ) -> None:
         super().__init__(problem, seed=seed)
-        budget = Budget.over(problem.horizon, epsilon, delta)
+        budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
         self._scales = scales = Scales.of(problem)
         self._width = _number_or_worst_case("width", width, least=0)
         self._shift = checks.number("shift", shift, least=0, most=1e12)
@@ -128,6 +131,15 @@ class DPUCB(CompiledAgent):
 
     def released(self) -> Floats:
         return self.state.weights[:, : self.problem.dim] / self._scales.slope
+
+    @property
+    def intercept(self) -> Floats:
+        return intercepts(self.state.weights, self.problem) / self._scales.slope
+
+    def means(self, predictions: Floats) -> Floats:
+        """The regression's own line, which is the link's tangent, kept within the link's range."""
+        link = links.of(self.problem)
+        return np.clip(self._centre + self._scales.slope * predictions, link.lowest, link.highest)
 
     def on_pause(self) -> None:
         rows, arms, rewards, _ = self.state.samples

@@ -2,6 +2,7 @@
 
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, ignore, insist
 from dpbandit.core.seeding import Seed
@@ -10,7 +11,7 @@ from dpbandit.numerics.jit import helper
 
 
 @helper
-def _score(arm: int, context: Floats, t: int, scores: Floats) -> None:
+def _score(arm: int, context: Floats, turn: Turn, scores: Floats) -> None:
     insist(arm, scores)
 
 

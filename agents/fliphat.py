@@ -47,6 +47,7 @@ class Fliphat(BatchPrivate):
         seed: Seed = None,
         epsilon: float = 1.0,
         delta: float | str | None = None,
+        rounds_per_user: int = 1,
         sparsity: int = 6,
         clip: float = 0.5,
         step: float = 1.6,
@@ -58,7 +59,7 @@ class Fliphat(BatchPrivate):
     ) -> None:
         super().__init__(
             problem,
-            Budget.over(problem.horizon, epsilon, delta),
+            Budget.over(problem.horizon, epsilon, delta, rounds_per_user),
             seed=seed,
             p=1,
             difficulty=math.log(2 * problem.dim),

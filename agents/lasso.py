@@ -56,14 +56,18 @@ class Lasso(EpochAgent):
             ScaledLasso(width, self._link, penalty, problem.horizon) for _ in range(problem.models)
         ]
         self._rewards = np.zeros(0)
-        self._pulls = np.zeros(problem.arms)
+        self._pulls, self._intercepts = np.zeros((2, problem.arms))
+
+    @property
+    def intercept(self) -> Floats:
+        return np.array(self._intercepts)
 
     def refit(self, samples: Samples) -> None:
         self._rewards = np.concatenate([self._rewards, samples.rewards.clip(-LARGEST, LARGEST)])
         self._pulls += np.bincount(samples.arms, minlength=self.problem.arms)
         prior_variance = float(self._rewards.var()) if self._link.code == links.IDENTITY else 0.25
         refit = self._refit_shared if self.problem.shared else self._refit_arms
-        intercepts = refit(samples, prior_variance)
+        self._intercepts = intercepts = refit(samples, prior_variance)
         pulls = np.maximum(self._pulls, 1)
         errors = np.array([fit.deviation for fit in self._fits]) / np.sqrt(pulls)
         # Once rewards are seen to vary, no arm's mean is sure from its few samples alone.
@@ -76,7 +80,7 @@ class Lasso(EpochAgent):
         fit.extend(np.hstack([samples.rows, indicators]), samples.rewards)
         fit.fit(prior_variance)
         self.state.weights[0] = fit.weights[:dim]
-        return fit.weights[dim:]
+        return fit.weights[dim:] + fit.intercept
 
     def _refit_arms(self, samples: Samples, prior_variance: float) -> Floats:
         for arm in np.unique(samples.arms):

@@ -8,6 +8,7 @@ import numpy as np
 from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.seeding import Seed, generator
@@ -18,6 +19,7 @@ from dpbandit.optim.ball import Ball, ball_project
 from dpbandit.privacy import Budget, Privacy
 from dpbandit.privacy.mechanisms.local import Draws, Randomiser, randomise
 
+from .common.ridge import intercepts
 from .common.scales import Scales
 
 _CONSTANT = 0.3  # the feature that carries an intercept, relative to a typical row's norm
@@ -43,7 +45,7 @@ def _prediction(state: _State, context: Floats, arm: int) -> float:
 
 
 @helper
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     for arm in range(scores.size):
         scores[arm] = _prediction(state, context, arm)
 
@@ -91,11 +93,13 @@ class LDPSGD(CompiledAgent):
         seed: Seed = None,
         epsilon: float = 1.0,
         delta: float | str | None = None,
+        rounds_per_user: int = 1,
         clip: float = 0.15,
         step: float = 1.2,
     ) -> None:
         super().__init__(problem, seed=seed)
-        budget, scales = Budget.over(problem.horizon, epsilon, delta), Scales.of(problem)
+        budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
+        scales = Scales.of(problem)
         clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
         step = checks.number("step", step, above=0, most=1e12)
         models, size = problem.models, problem.dim + problem.rows
@@ -105,7 +109,7 @@ class LDPSGD(CompiledAgent):
             size,
             problem.horizon,
             clip=clip * scales.residual * typical,
-            epsilon=budget.epsilon,
+            epsilon=budget.pure,
             rng=generator(seed, "privacy"),
         )
         self.privacy = Privacy.of(budget, [self._randomiser.charge("gradient")], "local")
@@ -130,3 +134,7 @@ class LDPSGD(CompiledAgent):
 
     def released(self) -> Floats:
         return self.state.weights[:, : self.problem.dim]
+
+    @property
+    def intercept(self) -> Floats:
+        return self.state.constant * intercepts(self.state.weights, self.problem)

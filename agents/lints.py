@@ -3,35 +3,30 @@
 import math
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn, normal
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule
-from dpbandit.core.seeding import Seed, generator
+from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, reduction
-from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import dot
 
-from .common.ridge import Ridge, lift, noise_scale, observe, variance
-
-_BLOCK_FLOATS = 2**15
+from .common.ridge import Ridge, intercepts, lift, noise_scale, observe, variance
 
 
 class _State(NamedTuple):
     ridge: Ridge
     width: float
-    normals: Floats  # drawn ahead; round t uses row t % len(normals)
 
 
 @helper
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
-    ridge, normals = state.ridge, state.normals[t % len(state.normals)]
+def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
+    ridge = state.ridge
     width = state.width * noise_scale(ridge)
     if len(context) > 1:  # one sample of the shared parameter serves all arms
-        _sample(ridge.weights[0], ridge.factors[0], width, normals, ridge.gain)
+        _sample(ridge.weights[0], ridge.factors[0], width, turn, ridge.gain)
         for arm in range(scores.size):
             lift(context, arm, ridge.point)
             scores[arm] = dot(ridge.gain, ridge.point)
@@ -39,14 +34,16 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
         lift(context, 0, ridge.point)
         for arm in range(scores.size):
             deviation = math.sqrt(variance(ridge.factors[arm], ridge.point, ridge.image))
-            scores[arm] = dot(ridge.weights[arm], ridge.point) + width * deviation * normals[arm]
+            scores[arm] = dot(ridge.weights[arm], ridge.point) + width * deviation * normal(
+                turn, arm
+            )
 
 
 @reduction
-def _sample(weights: Floats, factor: Floats, width: float, normals: Floats, out: Floats) -> None:
+def _sample(weights: Floats, factor: Floats, width: float, turn: Turn, out: Floats) -> None:
     for j in range(out.size):
         out[j] = weights[j]
-        step = width * normals[j]
+        step = width * normal(turn, j)
         for i in range(j + 1):
             out[i] += step * factor[j, i]
 
@@ -80,15 +77,11 @@ class LinTS(CompiledAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         width = checks.number("width", width, least=0, most=1e12)
-        prior = Ridge.prior("lints", problem, ridge, intercept)
-        count = prior.point.size if problem.rows > 1 else problem.arms
-        self.state = _State(prior, width, np.zeros((_BLOCK_FLOATS // count + 1, count)))
-        self._sampler = Sampler.seeded(generator(seed, "exploration"))
-        self.on_pause()
-
-    def on_pause(self) -> None:
-        self._sampler.normal(self.state.normals)
-        self.pause = self.rounds + len(self.state.normals)
+        self.state = _State(Ridge.prior("lints", problem, ridge, intercept), width)
 
     def released(self) -> Floats:
         return self.state.ridge.weights[:, : self.problem.dim]
+
+    @property
+    def intercept(self) -> Floats:
+        return intercepts(self.state.ridge.weights, self.problem)

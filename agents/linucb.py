@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.seeding import Seed
@@ -12,7 +13,7 @@ from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.numerics.vectors import dot
 
-from .common.ridge import Ridge, lift, noise_scale, observe, variance
+from .common.ridge import Ridge, intercepts, lift, noise_scale, observe, variance
 
 
 class _State(NamedTuple):
@@ -21,7 +22,7 @@ class _State(NamedTuple):
 
 
 @helper
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     ridge = state.ridge
     width = state.width * noise_scale(ridge)
     for arm in range(scores.size):
@@ -65,3 +66,7 @@ class LinUCB(CompiledAgent):
 
     def released(self) -> Floats:
         return self.state.ridge.weights[:, : self.problem.dim]
+
+    @property
+    def intercept(self) -> Floats:
+        return intercepts(self.state.ridge.weights, self.problem)

@@ -5,6 +5,7 @@ from typing import Any
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import DECLARED, Problem
 from dpbandit.core.rule import Rule, insist
 from dpbandit.core.samples import Samples, keep
@@ -17,7 +18,7 @@ _METHODS = {"sfw": NoisySFW, "mirror-descent": NoisyMirrorDescent, "sgd": NoisyS
 
 
 @helper
-def _score(samples: Samples, context: Floats, t: int, scores: Floats) -> None:
+def _score(samples: Samples, context: Floats, turn: Turn, scores: Floats) -> None:
     insist(0, scores)
 
 

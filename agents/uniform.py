@@ -1,13 +1,14 @@
 """`uniform`: a uniformly random arm."""
 
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.rule import Rule, ignore
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 
 
 @helper
-def _score(state: int, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: int, context: Floats, turn: Turn, scores: Floats) -> None:
     for arm in range(scores.size):
         scores[arm] = 0.0
 

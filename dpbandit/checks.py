@@ -7,7 +7,7 @@ import math
 import numbers
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -89,6 +89,16 @@ def number(
     else:
         return real
     raise InputError(f"{key} = {shown(value)} is out of range; {rule}")
+
+
+def real(name: str, value: Any) -> float:
+    """One finite number, such as a reward. It is quick, and takes whatever converts to a float."""
+    try:
+        if math.isfinite(value):
+            return float(value)
+    except (TypeError, OverflowError):
+        pass
+    raise InputError(f"{name} is {shown(value)}; it must be a finite number")
 
 
 def floats(key: str, value: object) -> Floats:

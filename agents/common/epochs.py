@@ -8,6 +8,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, insist, predict
 from dpbandit.core.samples import Samples, keep
@@ -56,11 +57,11 @@ class Greedy(NamedTuple):
 
 
 @helper
-def _score(state: Greedy, context: Floats, t: int, scores: Floats) -> None:
+def _score(state: Greedy, context: Floats, turn: Turn, scores: Floats) -> None:
     if state.forced_pulls:
-        cycle = t // (state.forced_pulls * scores.size) + 1
+        cycle = turn.acts // (state.forced_pulls * scores.size) + 1
         if cycle & (cycle - 1) == 0:  # cycles 1, 2, 4, 8, ... go round the arms
-            insist(t % scores.size, scores)
+            insist(turn.acts % scores.size, scores)
             return
     predict(state.weights, context, scores)
     for arm in range(scores.size):
@@ -101,6 +102,10 @@ class EpochAgent(CompiledAgent):
 
     def released(self) -> Floats:
         return self.state.weights
+
+    @property
+    def intercept(self) -> Floats:
+        return self.state.offsets.copy()
 
     def _open_epoch(self) -> Samples:
         epoch = self.schedule.epoch(self.rounds)

@@ -59,6 +59,11 @@ def padded(size: int) -> int:
     return -(-size // _LANES) * _LANES
 
 
+def intercepts(weights: Floats, problem: Problem) -> Floats:
+    """Each arm's weight on the indicator that `lift` writes after the features."""
+    return weights[:, problem.dim : problem.dim + problem.rows].flatten()
+
+
 @helper
 def lift(context: Floats, arm: int, point: Floats) -> None:
     """Write an arm's features, followed by the indicator of its intercept."""

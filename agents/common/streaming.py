@@ -7,6 +7,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.choice import Turn
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, insist, predict, row_index
 from dpbandit.core.seeding import Seed, generator
@@ -16,6 +17,8 @@ from dpbandit.optim.bounds import Bounds
 from dpbandit.optim.streaming.method import Method
 from dpbandit.optim.streaming.recursion import Recursion, advance_glm
 from dpbandit.privacy import Budget
+
+_SCREENED = -1e200  # such an arm is played only if none that is nearer the best is on offer
 
 
 class _State(NamedTuple):
@@ -28,9 +31,9 @@ class _State(NamedTuple):
 
 
 @inlined
-def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
-    if t < state.forced_rounds:
-        insist((state.first_forced + t) % scores.size, scores)
+def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
+    if turn.learned < state.forced_rounds:
+        insist((state.first_forced + turn.acts) % scores.size, scores)
         return
     predict(state.recursion.estimates, context, scores)
     if state.margin < math.inf:
@@ -40,7 +43,7 @@ def _score(state: _State, context: Floats, t: int, scores: Floats) -> None:
             best = max(best, frozen[arm])
         for arm in range(scores.size):
             if frozen[arm] < best - state.margin / 2:
-                scores[arm] = -math.inf
+                scores[arm] = _SCREENED * (best - frozen[arm])
 
 
 @inlined
@@ -69,6 +72,7 @@ class StreamingAgent(CompiledAgent):
         seed: Seed = None,
         epsilon: float = 1.0,
         delta: float | str | None = None,
+        rounds_per_user: int = 1,
         p: float | str = 1.0,
         forced_pulls: int | str,
         margin: float | None,
@@ -79,7 +83,7 @@ class StreamingAgent(CompiledAgent):
         context_norm: float | None = None,
     ) -> None:
         super().__init__(problem, seed=seed)
-        budget = Budget.over(problem.horizon, epsilon, delta)
+        budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
         pulls = _forced_pulls(forced_pulls, problem, budget)
         bounds = Bounds.of(problem, p, context_norm)
         margin = problem.radius * bounds.features if margin is None else margin
@@ -117,7 +121,7 @@ def _forced_pulls(pulls: int | str, problem: Problem, budget: Budget) -> int:
         return checks.integer("forced_pulls", pulls)
     if checks.choice("forced_pulls", pulls, ("paper", "auto")) == "paper":
         logs = math.log(problem.dim * problem.horizon) * math.log(problem.horizon)
-        return math.ceil(logs / min(budget.epsilon, 1) ** 2)
+        return math.ceil(logs / min(budget.pure, 1) ** 2)
     if problem.shared:
         return 0
     enough = math.sqrt(problem.dim) * max(13 / budget.mu, 20)  # for privacy noise, or for sampling

@@ -2,20 +2,28 @@
 
 import functools
 import operator
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.core.choice import checked_masks, require_on_offer
 from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import generator
-from dpbandit.numerics.arrays import Floats
+from dpbandit.core.users import checked_users
+from dpbandit.numerics.arrays import Bools, Floats, Ints
 
 _BLOCK_FLOATS = 2**18  # a block stays in the processor's cache
 _BLOCK_ROUNDS = 4096
+MASK, USER, LOGGED_ARM, ACCEPTED = "action_mask", "user", "logged_arm", "accepted"
+Drawn = (
+    tuple[ArrayLike, ArrayLike, ArrayLike]
+    | tuple[ArrayLike, ArrayLike, ArrayLike, Mapping[str, ArrayLike]]
+)
 
 
 class Block(NamedTuple):
@@ -23,8 +31,14 @@ class Block(NamedTuple):
 
     contexts: Floats  # (rounds, *context shape)
     rewards: Floats  # (rounds, arms)
-    regrets: Floats  # (rounds, arms): the best mean reward less each arm's
-    uniform_regrets: Floats  # (rounds,): the mean of `regrets` over the arms
+    regrets: Floats  # (rounds, arms): the best mean reward on offer less each arm's
+    uniform_regrets: Floats  # (rounds,): the mean of `regrets` over the arms on offer
+    masks: Bools | None = None  # (rounds, arms): the arms on offer
+    users: NDArray[Any] | None = None  # (rounds,): their ids
+    logged: Ints | None = None  # (rounds,): in a replay, the one arm for which a row counts, or -1
+
+    def part(self, start: int, stop: int) -> "Block":
+        return Block._make(None if field is None else field[start:stop] for field in self)
 
 
 class BanditEnv(gym.Env[Floats, Any]):
@@ -61,11 +75,21 @@ class BanditEnv(gym.Env[Floats, Any]):
     def rounds_played(self) -> int:
         return self.rounds_drawn - len(self._block.rewards) + self._cursor
 
+    @property
+    def length(self) -> int:
+        """The rows that `draw` gives in all. A replay has more rows than rounds."""
+        return self.problem.horizon
+
     def setup(self, rng: np.random.Generator) -> None:
         """Pick the instance, such as the true parameters. Every `reset` calls this."""
 
-    def draw(self, n: int) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
-        """The next n rounds: contexts, each arm's mean reward, and each arm's reward."""
+    def draw(self, n: int) -> Drawn:
+        """The next n rounds: contexts, each arm's mean reward, and each arm's reward.
+
+        A dict may follow, with an entry for each round under any of these keys, in every call:
+        "action_mask", the arms on offer; "user", whose round it is; and, to replay a log,
+        "logged_arm", the one arm for which the row counts as a round, or -1 for none.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define draw(n)")
 
     def reset(
@@ -77,35 +101,50 @@ class BanditEnv(gym.Env[Floats, Any]):
         self.rounds_drawn = 0
         self.setup(generator(episode, "instance"))
         self._refill()
-        return self._block.contexts[0].copy(), {}
+        return self._block.contexts[0].copy(), self._described({}, 0)
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         """Play an arm. The last round repeats its context, since no other user follows."""
         arm = checked_arm(action, 0, self.problem.arms)
-        contexts, rewards, regrets, uniform_regrets = self._block
+        _, rewards, regrets, uniform_regrets, masks, users, logged = self._block
         row = self._cursor
         if row == len(rewards):
             raise self._ended()
         info = {"regret": regrets.item(row, arm), "uniform_regret": uniform_regrets.item(row)}
+        if masks is not None:
+            require_on_offer(arm, masks[row])
+        if logged is not None:
+            info[ACCEPTED] = logged.item(row) == arm
         truncated = self._advance(1)
-        following = contexts[row] if truncated else self._block.contexts[self._cursor]
-        return following.copy(), rewards.item(row, arm), False, truncated, info
+        following = row if truncated else self._cursor
+        if masks is not None or users is not None:
+            self._described(info, following)
+        context = self._block.contexts[following].copy()
+        return context, rewards.item(row, arm), False, truncated, info
 
     def next_block(self, most: int = _BLOCK_ROUNDS) -> Block:
         """Take from 1 to `most` rounds at once, in place of as many calls to `step`."""
         start, stop = self._cursor, min(self._cursor + most, len(self._block.rewards))
         if start == stop:
             raise self._ended()
-        block = Block(*(part[start:stop] for part in self._block))
+        block = self._block.part(start, stop)
         self._advance(stop - start)
         return block
+
+    def _described(self, info: dict[str, Any], row: int) -> dict[str, Any]:
+        """`info`, with what belongs to the observation that it comes with."""
+        if self._block.masks is not None:
+            info[MASK] = self._block.masks[row].astype(np.int8)  # as `Discrete.sample` takes it
+        if self._block.users is not None:
+            info[USER] = self._block.users.item(row)
+        return info
 
     def _advance(self, rounds: int) -> bool:
         """Move on, and say whether the episode is over."""
         self._cursor += rounds
         if self._cursor < len(self._block.rewards):
             return False
-        if self.rounds_drawn == self.problem.horizon:
+        if self.rounds_drawn == self.length:
             return True
         self._refill()
         return False
@@ -113,17 +152,30 @@ class BanditEnv(gym.Env[Floats, Any]):
     def _refill(self) -> None:
         problem = self.problem
         fitting = max(1, _BLOCK_FLOATS // (problem.rows * problem.dim + problem.arms))
-        n = min(fitting, _BLOCK_ROUNDS, problem.horizon - self.rounds_drawn)
-        contexts, means, rewards = self.draw(n)
+        n = min(fitting, _BLOCK_ROUNDS, self.length - self.rounds_drawn)
+        contexts, means, rewards, *more = self.draw(n)
         contexts = self._drawn("contexts", contexts, (n, *problem.context_shape))
         means = checks.finite("means", self._drawn("means", means, (n, problem.arms)))
         rewards = self._drawn("rewards", rewards, (n, problem.arms))
-        # Column by column: NumPy reduces a short last axis slowly.
-        regrets = functools.reduce(np.maximum, means.T)[:, None] - means
-        uniform_regrets = functools.reduce(np.add, regrets.T) / problem.arms
-        self._block = Block(contexts, rewards, regrets, uniform_regrets)
+        masks, users, logged = self._details(n, dict(*more))
+        self._block = Block(contexts, rewards, *_regrets(means, masks), masks, users, logged)
         self._cursor = 0
         self.rounds_drawn += n
+
+    def _details(self, n: int, given: Mapping[str, Any]) -> list[Any]:
+        """The checked masks, users and logged arms, each None if there are none."""
+        readers = {
+            MASK: lambda masks: checked_masks(masks, (n, self.problem.arms)),
+            USER: lambda users: checked_users(users, n),
+            LOGGED_ARM: lambda arms: self._drawn("logged arms", arms, (n,)).astype(np.int64),
+        }
+        for key in given:
+            checks.choice(f"{type(self).__name__}.draw's key", key, readers)
+        details = [read(given[key]) if key in given else None for key, read in readers.items()]
+        for key, now, before in zip(readers, details, self._block[-len(readers) :], strict=True):
+            if self.rounds_drawn and (now is None) != (before is None):
+                raise InputError(f"{type(self).__name__}.draw gave {key!r} in some calls only")
+        return details
 
     def _drawn(self, name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
         array = checks.floats(name, values)
@@ -138,6 +190,16 @@ class BanditEnv(gym.Env[Floats, Any]):
         if self.rounds_drawn == 0:
             return InputError("call reset before the first round")
         return InputError(f"the horizon of {self.problem.horizon} rounds is over; call reset")
+
+
+def _regrets(means: Floats, masks: Bools | None) -> tuple[Floats, Floats]:
+    """Each arm's regret, and uniform play's. Column by column: a short last axis reduces slowly."""
+    if masks is None:
+        regrets = functools.reduce(np.maximum, means.T)[:, None] - means
+        return regrets, functools.reduce(np.add, regrets.T) / means.shape[1]
+    best = functools.reduce(np.maximum, np.where(masks, means, -np.inf).T)
+    regrets = (best[:, None] - means) * masks
+    return regrets, functools.reduce(np.add, regrets.T) / (masks @ np.ones(means.shape[1]))
 
 
 def checked_arm(arm: Any, first: int, arms: int) -> int:

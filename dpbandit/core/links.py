@@ -33,11 +33,19 @@ class Link(NamedTuple):
     typical: Callable[[float], tuple[float, float, float]] | None
 
 
+def _typical_flags(mean: float) -> tuple[float, float, float]:
+    return 0.5, 0.2, 0.5
+
+
+def _typical_counts(mean: float) -> tuple[float, float, float]:
+    return mean, mean, math.sqrt(mean)
+
+
 _INF = math.inf
 _LINKS = (
     Link(IDENTITY, -_INF, _INF, _INF, _INF, 0.0005, None),  # that clip keeps only the sign
-    Link(LOGISTIC, 0.0, 1.0, 0.0, _INF, 0.13, lambda _: (0.5, 0.2, 0.5)),
-    Link(POISSON, 0.0, _INF, _INF, 50.0, 0.01, lambda mean: (mean, mean, math.sqrt(mean))),
+    Link(LOGISTIC, 0.0, 1.0, 0.0, _INF, 0.13, _typical_flags),
+    Link(POISSON, 0.0, _INF, _INF, 50.0, 0.01, _typical_counts),
 )
 
 

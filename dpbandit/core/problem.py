@@ -1,5 +1,6 @@
 """All that an agent may know before it sees data."""
 
+import contextlib
 import math
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.core.observations import Space, as_box, as_context
 from dpbandit.numerics.arrays import Floats
 
 LINKS = ("identity", "logistic", "poisson")
@@ -40,6 +42,7 @@ class Problem:
         first_arm: The number of the first arm, as in `Discrete(arms, start=first_arm)`.
         feature_mean: The mean of a feature row, with shape (dim,), if public data tells it.
         feature_covariance: Its covariance, with shape (dim, dim), likewise. It may be singular.
+        space: The space of the observations, if they must be flattened into contexts.
     """
 
     dim: int
@@ -54,6 +57,7 @@ class Problem:
     first_arm: int = 0
     feature_mean: Floats | None = field(default=None, compare=False, repr=False)
     feature_covariance: Floats | None = field(default=None, compare=False, repr=False)
+    space: Space | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         plain: dict[str, Any] = {
@@ -87,6 +91,26 @@ class Problem:
         """Parameter vectors to learn."""
         return 1 if self.shared else self.arms
 
+    def context(self, observation: Any) -> Floats:
+        """An observation as contiguous floats of `context_shape`. It may be the caller's array."""
+        try:
+            array = np.asarray(observation, np.float64, "C")
+            if array.shape == self.context_shape:
+                return array
+        except (TypeError, ValueError, OverflowError):
+            pass
+        return as_context(observation, self.context_shape, self.space)
+
+    def contexts(self, observations: Any) -> Floats:
+        """The `context` of each of several observations, along a first axis."""
+        if hasattr(observations, "toarray"):
+            observations = observations.toarray()
+        with contextlib.suppress(InputError):
+            array = checks.floats("contexts", observations)
+            if array.shape[1:] == self.context_shape:
+                return array
+        return np.array([self.context(observation) for observation in observations])
+
 
 def _read_only(key: str, value: object, shape: tuple[int, ...]) -> Floats:
     array = checks.finite(key, value).view()
@@ -102,15 +126,14 @@ def problem_of(env: gym.Env[Any, Any], **given: Any) -> Problem:
     An environment declares the names in `DECLARED` in a `problem` attribute, or as attributes.
     """
     observations, actions = env.observation_space, env.action_space
-    if not isinstance(observations, gym.spaces.Box):
-        raise InputError(f"the observation space must be a Box, not {observations}")
+    box = as_box(observations)
     if not isinstance(actions, gym.spaces.Discrete):
         raise InputError(f"the action space must be Discrete, not {actions}")
 
     owner = getattr(env.unwrapped, "problem", None)
     owner = owner if isinstance(owner, Problem) else env.unwrapped
     facts = {key: getattr(owner, key) for key in DECLARED if getattr(owner, key, None) is not None}
-    shape, sides = observations.shape, (observations.low, observations.high)
+    shape, sides = box.shape, (box.low, box.high)
     if observations is not env.unwrapped.observation_space:
         facts.pop("context_bound", None)  # a wrapper has changed the contexts
     elif isinstance(owner, Problem):
@@ -129,5 +152,6 @@ def problem_of(env: gym.Env[Any, Any], **given: Any) -> Problem:
         shared=bool(shared),
         context_shape=shape,
         first_arm=int(actions.start),
+        space=None if box is observations else observations,
         **facts,
     )

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from dpbandit.core.choice import Turn, best_arm, withhold
+from dpbandit.core.extras import Extras, hold
+from dpbandit.core.users import admit
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.vectors import all_finite, dot
 
-Score = Callable[[Any, Floats, int, Floats], None]
+Score = Callable[[Any, Floats, Turn, Floats], None]
 Update = Callable[[Any, Floats, int, float, int], None]
 REFUSED = -1
 
@@ -18,17 +19,19 @@ REFUSED = -1
 class Rule:
     """Two `jit.helper` functions over an agent's state, a named tuple of arrays and numbers.
 
-    `score(state, context, t, scores)` rates every arm, and the best is played, ties at random.
-    `update(state, context, arm, reward, t)` learns. A context is finite, with shape
-    (`Problem.rows`, dim), and t rounds have been learned before this one.
+    `score(state, context, turn, scores)` rates every arm and changes nothing. The best arm on offer
+    is played, ties at random. `update(state, context, arm, reward, t)` learns from a round that may
+    have been played long ago, and t rounds have been learned before it. A context is finite, with
+    shape (`Problem.rows`, dim).
     """
 
     def __init__(self, score: Score, update: Update) -> None:
-        def act(state: Any, context: Floats, t: int, ticket: int, scores: Floats) -> int:
+        def act(state: Any, context: Floats, acts: int, t: int, key: int, scores: Floats) -> int:
             if not all_finite(context):
                 return REFUSED
-            score(state, context, t, scores)
-            return _best_arm(scores, ticket)
+            turn = Turn(acts, t, key)
+            score(state, context, turn, scores)
+            return best_arm(scores, turn)
 
         def learn(state: Any, context: Floats, arm: int, reward: float, t: int) -> bool:
             if not all_finite(context):
@@ -36,34 +39,67 @@ class Rule:
             update(state, context, arm, reward, t)
             return True
 
-        def play(
+        def follow(
             state: Any,
+            steps: Ints,
             contexts: Floats,
             rewards: Floats,
-            t: int,
-            ticket: int,
-            scores: Floats,
             arms: Ints,
-        ) -> int:
-            """Play round by round until a number is not finite. Returns the rounds played."""
-            for i in range(len(arms)):
-                context = contexts[i]
-                if not all_finite(context):
-                    return i
-                score(state, context, t + i, scores)
-                arms[i] = arm = _best_arm(scores, ticket + i)
-                if not math.isfinite(rewards[i, arm]):
-                    return i
-                update(state, context, arm, rewards[i, arm], t + i)
-            return len(arms)
+            row: int,
+            acts: int,
+            t: int,
+            key: int,
+            pause: int,
+            scores: Floats,
+            extras: Extras | None,
+        ) -> tuple[int, int, int, int]:
+            """Follow a timeline's steps from `row` on.
+
+            It stops when `pause` rounds have been learned, when the rows run out, and before a
+            number that is not finite. Returns the steps done, and the new row, acts and t.
+            Numba leaves out the branches on `extras` if that is None.
+            """
+            done = 0
+            while done < len(steps) and t < pause:
+                slot = steps[done]
+                if slot >= 0:
+                    if row == len(arms) or not all_finite(contexts[row]):
+                        break
+                    turn = Turn(acts, t, key)
+                    score(state, contexts[row], turn, scores)
+                    if extras is not None and len(extras.masks):
+                        withhold(scores, extras.masks[row])
+                    arm = best_arm(scores, turn)
+                    if extras is not None and len(extras.logged) and arm != extras.logged[row]:
+                        row += 1  # as if it had never been shown
+                        continue
+                    if not math.isfinite(rewards[row, arm]):
+                        break
+                    if extras is not None:
+                        hold(extras, slot, row, contexts[row], arm, rewards[row, arm])
+                    arms[row] = arm
+                    row, acts = row + 1, acts + 1
+                elif extras is None:
+                    arm = arms[row - 1]
+                    update(state, contexts[row - 1], arm, rewards[row - 1, arm], t)
+                    t += 1
+                else:
+                    held, slot = extras.held, ~slot
+                    if not extras.limit or admit(extras.visits, held.users[slot], extras.limit):
+                        update(state, held.contexts[slot], held.arms[slot], held.rewards[slot], t)
+                        t += 1
+                done += 1
+            return done, row, acts, t
 
         names = [f"{part.__module__}.{part.__name__}" for part in (score, update)]
-        for function in (act, learn, play):  # a cache file for each rule
-            function.__qualname__ = "_".join((*names, function.__name__)).replace(".", "_")
         ours = all(name.startswith("dpbandit.") for name in names)  # the cache sees no other edits
-        self.act = kernel(act, cache=ours)
-        self.learn = kernel(learn, cache=ours)
-        self.play = kernel(play, cache=ours)
+
+        def compiled(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+            function.__qualname__ = "_".join((*names, name)).replace(".", "_")  # its cache file
+            return kernel(function, cache=ours, allocates=False)
+
+        self.act, self.learn = compiled(act, "act"), compiled(learn, "learn")
+        self.follow, self.follow_extras = compiled(follow, "follow"), compiled(follow, "extras")
 
 
 @helper
@@ -83,7 +119,7 @@ def predict(estimates: Floats, context: Floats, scores: Floats) -> None:
 
 @helper
 def insist(arm: int, scores: Floats) -> None:
-    """Rate the arms so that `arm` is played."""
+    """Rate the arms so that `arm` is played, or any other alike if it is not on offer."""
     for other in range(scores.size):
         scores[other] = 1.0 if other == arm else 0.0
 
@@ -91,31 +127,3 @@ def insist(arm: int, scores: Floats) -> None:
 @helper
 def ignore(state: Any, context: Floats, arm: int, reward: float, t: int) -> None:
     """The update of an agent that learns nothing."""
-
-
-@helper
-def _best_arm(scores: Floats, ticket: int) -> int:
-    """An arm with the top score; `ticket` settles ties. NaN, from overflow, never wins."""
-    best, top, tied = 0, -math.inf, 0
-    for arm in range(scores.size):
-        if scores[arm] > top:
-            best, top, tied = arm, scores[arm], 1
-        elif scores[arm] == top:
-            tied += 1
-    if tied > 1:
-        skip = int(_uniform(ticket) * tied)
-        for arm in range(scores.size):
-            if scores[arm] == top:
-                if skip == 0:
-                    return arm
-                skip -= 1
-    return best
-
-
-@helper
-def _uniform(ticket: int) -> float:
-    """The ticket-th number in [0, 1) of SplitMix64 (Steele, Lea and Flood 2014)."""
-    bits = np.uint64(ticket) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53

@@ -57,17 +57,18 @@ def cache_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def kernel(function: Function, *, cache: bool = True) -> Function:
+def kernel(function: Function, *, cache: bool = True, allocates: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk.
 
     Call it with one set of argument types: Numba's cache index is not safe when two processes
-    add different signatures at once.
+    add different signatures at once. One that makes no array is quicker to compile and to call
+    with `allocates=False`, which turns Numba's reference counting off.
     """
     folder, users_folder = cache_folder(), numba.config.CACHE_DIR
     cache = cache and function.__module__.startswith(COMPILED)  # no other edit is noticed
     numba.config.CACHE_DIR = str(folder)
     try:
-        compiler = numba.njit(cache=cache and folder is not None, **_OPTIONS)
+        compiler = numba.njit(cache=cache and folder is not None, _nrt=allocates, **_OPTIONS)
         return cast(Function, compiler(function))
     finally:
         numba.config.CACHE_DIR = users_folder

@@ -7,12 +7,14 @@ import gymnasium as gym
 import numpy as np
 
 from dpbandit.checks import InputError
-from dpbandit.core.environment import BanditEnv, checked_arm
+from dpbandit.core.arrivals import Arrival, Reader
+from dpbandit.core.environment import BanditEnv
+from dpbandit.core.loop import RoundLoop
 from dpbandit.core.problem import Problem, problem_of
 from dpbandit.registry import make_agent
 from dpbandit.testing.common import ROUNDS, Env, blamed, global_state_kept, unpickled
 
-Round = tuple[np.ndarray, int, float]  # a context, the arm played and its reward
+Round = tuple[Arrival, int, float]  # with the arm played and its reward
 
 
 def check_agent(agent: str | Callable[..., Any], env: Env | None = None, **options: Any) -> None:
@@ -43,50 +45,51 @@ def check_agent(agent: str | Callable[..., Any], env: Env | None = None, **optio
         history = _play(first, env, problem, rounds)
         _check_releases(first, problem)
         build(None)
-    if not _replays(build(0), history):
+    if not _replays(build(0), history, problem):
         raise InputError(
             "two agents with one seed chose different arms; draw from np.random.default_rng(seed), "
             "remember that 0 is a seed, and keep no state in the class or the module"
         )
     halfway = build(0)
-    _replays(halfway, history[: rounds // 2])
-    if not _replays(unpickled(halfway, "the agent"), history[rounds // 2 :]):
+    _replays(halfway, history[: rounds // 2], problem)
+    if not _replays(unpickled(halfway, "the agent"), history[rounds // 2 :], problem):
         raise InputError(
             "a pickled agent went on differently; __getstate__ or __reduce__ drops running state"
         )
-    pupil = build(0)
+    pupil = RoundLoop(build(0))
     with blamed("learn, given an arm that act did not choose (it must take any valid arm),"):
-        for t, (context, _, reward) in enumerate(history):
-            pupil.act(context)
-            pupil.learn(context, problem.first_arm + t % problem.arms, reward)
+        for t, ((context, mask, user), _, reward) in enumerate(history):
+            pupil.act(context, mask, problem.first_arm, problem.arms)
+            pupil.observe(context, problem.first_arm + t % problem.arms, reward, user)
 
 
 def _play(agent: Any, env: Env, problem: Problem, rounds: int) -> list[Round]:
-    history = []
-    observation = env.reset(seed=0)[0]
+    history, loop = [], RoundLoop(agent)
+    observation, info = env.reset(seed=0)
+    reader = Reader(problem, info)
     for t in range(rounds):
-        context = np.array(observation, np.float64)
+        context, mask, user = arrival = reader.read(observation, info)
         given = context.copy()
         with blamed(f"act, in round {t + 1} on a context of shape {context.shape},"):
-            arm = agent.act(given)
-            checked_arm(arm, problem.first_arm, problem.arms)
-        observation, reward, terminated, truncated, _ = env.step(arm)
+            arm = loop.act(given, mask, problem.first_arm, problem.arms)
+        observation, reward, terminated, truncated, info = env.step(arm)
         with blamed(f"learn, in round {t + 1},"):
-            agent.learn(given, arm, float(reward))
+            loop.observe(given, arm, float(reward), user)
         if not np.array_equal(given, context):
             raise InputError("the agent changed the caller's context; write x = x / n, not x /= n")
-        history.append((context, arm, float(reward)))
+        history.append((arrival, arm, float(reward)))
         if (terminated or truncated) and t + 1 < rounds:
-            observation = env.reset()[0]
+            observation, info = env.reset()
     return history
 
 
-def _replays(agent: Any, history: list[Round]) -> bool:
-    for context, arm, reward in history:
+def _replays(agent: Any, history: list[Round], problem: Problem) -> bool:
+    loop = RoundLoop(agent)
+    for (context, mask, user), arm, reward in history:
         given = context.copy()
-        if agent.act(given) != arm:
+        if loop.act(given, mask, problem.first_arm, problem.arms) != arm:
             return False
-        agent.learn(given, arm, reward)
+        loop.observe(given, arm, reward, user)
     return True
 
 

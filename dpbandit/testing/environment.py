@@ -10,8 +10,10 @@ import gymnasium as gym
 import numpy as np
 
 from dpbandit.checks import InputError, shown
+from dpbandit.core.arrivals import Observed, Reader
 from dpbandit.core.environment import BanditEnv
-from dpbandit.core.problem import problem_of
+from dpbandit.core.observations import as_box
+from dpbandit.core.problem import Problem, problem_of
 from dpbandit.experiments.spec.factories import environment_factory
 from dpbandit.testing.common import ROUNDS, Env, blamed, global_state_kept, unpickled
 
@@ -27,11 +29,11 @@ def check_environment(env: Env | str | Callable[..., Env], **options: Any) -> No
         built = _environment(env, options)
     blocks = isinstance(built.unwrapped, BanditEnv)
     problem = problem_of(built, horizon=None if blocks else ROUNDS)
-    arms = [problem.first_arm + t % problem.arms for t in range(min(problem.horizon, ROUNDS))]
+    rounds = min(problem.horizon, ROUNDS)
 
     with global_state_kept("the environment", "self.rng" if blocks else "self.np_random"):
-        history = [_reset(built, 0), *_steps(built, arms)]
-    if [_reset(built, 0), *_steps(built, arms)] != history:
+        history = _Walk(built, problem).on(rounds).history
+    if _Walk(built, problem).on(rounds).history != history:
         raise InputError(
             "reset(seed=0) gave two different streams; "
             + (
@@ -41,10 +43,9 @@ def check_environment(env: Env | str | Callable[..., Env], **options: Any) -> No
             )
         )
     if blocks:
-        half = len(arms) // 2
-        _reset(built, 0)
-        _steps(built, arms[:half])
-        if _steps(unpickled(built, "the environment"), arms[half:]) != history[half + 1 :]:
+        walk = _Walk(built, problem).on(rounds // 2)
+        walk.env = unpickled(built, "the environment")
+        if walk.on(rounds).history != history:
             raise InputError("a pickled environment went on differently; it drops running state")
 
 
@@ -59,52 +60,76 @@ def _environment(env: Any, options: dict[str, Any]) -> Env:
     return cast(Env, env)
 
 
-def _reset(env: Env, seed: int | None) -> list[Any]:
-    with blamed("reset"):
-        result = env.reset(seed=seed)
-    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-        raise InputError("reset must return (observation, info)")
-    return _observed(env, result[0])
+class _Walk:
+    """Resets an environment with seed 0, and plays the arms on offer in turn."""
 
+    def __init__(self, env: Env, problem: Problem) -> None:
+        self.env, self._problem, self._round = env, problem, 0
+        self._given: list[Any] = []  # the last step's observation, if its episode goes on
+        observation, info = self._reset(0)
+        self._reader = Reader(problem, info)
+        self.history: list[Any] = [self._read(observation, info)]
 
-def _steps(env: Env, arms: list[int]) -> list[Any]:
-    history: list[Any] = []
-    reported, previous = set(), None
-    for t, arm in enumerate(arms):
-        with blamed(f"step, in round {t + 1},"):
-            result = env.step(arm)
+    def on(self, rounds: int) -> "_Walk":
+        """Play until that many rounds have been played."""
+        reported, ended = set(), False
+        while self._round < rounds:
+            if ended:
+                self.history.append(self._read(*self._reset(None)))
+            observation, reward, ended, info = self._step()
+            regret = info.get("regret", 0.0)
+            for name, value in (("the reward", reward), ('info["regret"]', regret)):
+                if not (isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)):
+                    raise InputError(f"{name} is {shown(value)}; it must be one finite number")
+            if regret < -1e-9:
+                raise InputError(
+                    f'info["regret"] is {regret:.3g}; it is the best mean reward less the played '
+                    "arm's mean, without noise, and so never negative"
+                )
+            reported.add("regret" in info)
+            if len(reported) > 1:
+                raise InputError('info has "regret" in some rounds only; give it in all or in none')
+            following = self._values(observation) if ended else self._read(observation, info)
+            self.history.append((following, reward, regret))
+        return self
+
+    def _reset(self, seed: int | None) -> Observed:
+        with blamed("reset"):
+            result = self.env.reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise InputError("reset must return (observation, info)")
+        return result
+
+    def _step(self) -> tuple[Any, Any, bool, dict[str, Any]]:
+        arm = self._problem.first_arm + self._offered[self._round % len(self._offered)]
+        before = [self._values(given) for given in self._given]
+        self._round += 1
+        with blamed(f"step, in round {self._round},"):
+            result = self.env.step(arm)
         if not (isinstance(result, tuple) and len(result) == 5 and isinstance(result[4], dict)):
             raise InputError("step must return (observation, reward, terminated, truncated, info)")
-        observation, reward, terminated, truncated, info = result
-        if previous is not None and np.ravel(previous).tolist() != history[-1][0]:
+        if [self._problem.context(given).ravel().tolist() for given in self._given] != before:
             raise InputError("step overwrote the observation that it gave before; return a copy")
-        regret = info.get("regret", 0.0)
-        for name, value in (("the reward", reward), ('info["regret"]', regret)):
-            if not (isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)):
-                raise InputError(f"{name} is {shown(value)}; it must be one finite number")
-        if regret < -1e-9:
-            raise InputError(
-                f'info["regret"] is {regret:.3g}; it is the best mean reward less the played '
-                "arm's mean, without noise, and so never negative"
-            )
-        reported.add("regret" in info)
-        if len(reported) > 1:
-            raise InputError('info has "regret" in some rounds only; give it in all or in none')
-        history.append((_observed(env, observation), reward, regret))
-        previous = observation
-        if (terminated or truncated) and t + 1 < len(arms):
-            history[-1] += (_reset(env, None),)
-            previous = None
-    return history
+        observation, reward, terminated, truncated, info = result
+        self._given = [] if terminated or truncated else [observation]
+        return observation, reward, terminated or truncated, info
 
+    def _read(self, observation: Any, info: dict[str, Any]) -> tuple[Any, ...]:
+        values = self._values(observation)
+        _, mask, user = self._reader.read(observation, info)
+        self._offered = [arm for arm in range(self._problem.arms) if mask is None or mask[arm]]
+        return values, self._offered, user
 
-def _observed(env: Env, observation: Any) -> list[Any]:
-    space: Any = env.observation_space
-    if np.shape(observation) != space.shape:
-        raise InputError(
-            f"an observation has shape {np.shape(observation)}; its space declares {space.shape}"
-        )
-    values = np.asarray(observation, space.dtype)
-    if not (np.isfinite(values) & (space.low <= values) & (values <= space.high)).all():
-        raise InputError(f"an observation is not finite or lies outside {space}: {values}")
-    return list(np.ravel(observation).tolist())
+    def _values(self, observation: Any) -> list[float]:
+        space = as_box(self.env.observation_space)
+        if self._problem.space is None and not hasattr(observation, "toarray"):
+            shape = np.shape(observation)
+            if shape != space.shape:
+                raise InputError(
+                    f"an observation has shape {shape}; its space declares {space.shape}"
+                )
+        context = self._problem.context(observation)
+        values = context.astype(space.dtype) if np.isfinite(context).all() else context
+        if not (np.isfinite(values) & (space.low <= values) & (values <= space.high)).all():
+            raise InputError(f"an observation is not finite or lies outside {space}: {values}")
+        return list(context.ravel().tolist())

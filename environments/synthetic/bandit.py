@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core import links
-from dpbandit.core.environment import BanditEnv
+from dpbandit.core.environment import BanditEnv, Drawn
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.sparse import Packed, predict_packed
 from dpbandit.numerics.arrays import Floats
@@ -22,6 +22,7 @@ from .change import Change
 from .features import Features
 from .gaps import planted_rows, redraw_close_rounds
 from .parameters import WEIGHT_RANGE, Parameters
+from .traffic import Traffic
 
 Matrix = Sequence[Sequence[float]]
 
@@ -75,6 +76,8 @@ class SyntheticBandit(BanditEnv):
         change: "none"; "switch" to new parameters; "swap", where each arm takes the parameter and
             intercept of the one before it; or a straight "drift" to new ones at the horizon.
         change_at: Rounds before the change. By default half the horizon, or 0 for a drift.
+        availability: The chance that an arm is on offer in a round. One always is.
+        users: Each round's user is drawn from this many people. By default nobody returns.
         render_mode: Only None.
 
     Attributes:
@@ -115,6 +118,8 @@ class SyntheticBandit(BanditEnv):
         best: float | None = None,
         change: str = "none",
         change_at: int | None = None,
+        availability: float = 1.0,
+        users: int | None = None,
         render_mode: None = None,
     ) -> None:
         shared = checks.choice("layout", layout, ("per-arm", "shared")) == "shared"
@@ -149,6 +154,7 @@ class SyntheticBandit(BanditEnv):
             arm_correlation=arm_correlation,
             normalise=normalise,
         )
+        self._traffic = Traffic(problem.arms, availability, users)
         self._reveal_norm = checks.flag("reveal_norm", reveal_norm)
         self._offset = checks.number("offset", offset)
         self._offset_spread = checks.number("offset_spread", offset_spread, least=0)
@@ -210,6 +216,7 @@ class SyntheticBandit(BanditEnv):
         self._fixed_rows = self._given_rows
         if self._fixed_arms and self._fixed_rows is None:
             self._fixed_rows = self._fresh_rows(1)[0]
+        self._traffic.setup(self.rng)
         if self._reveal_norm:
             radius = max(map(self._parameters.length, (*first, *last)))
             self.problem = dataclasses.replace(problem, radius=radius)
@@ -228,11 +235,13 @@ class SyntheticBandit(BanditEnv):
         errors = np.reshape(estimate, truth.shape) - truth
         return {"estimation_error": float(np.linalg.norm(errors, axis=1).mean())}
 
-    def draw(self, n: int) -> tuple[Floats, Floats, Floats]:
+    def draw(self, n: int) -> Drawn:
         fixed = self._fixed_rows
         rows = self._fresh_rows(n) if fixed is None else np.tile(fixed, (n, 1, 1))
         means = links.means(LINKS.index(self.link), self._predictions(rows))
-        return rows.reshape(n, *self.problem.context_shape), means, self.draw_rewards(means)
+        drawn = rows.reshape(n, *self.problem.context_shape), means, self.draw_rewards(means)
+        details = self._traffic.draw(n)
+        return (*drawn, details) if details else drawn
 
     def _drawn_parameters(self, rng: np.random.Generator) -> Floats:
         return self._parameters.draw(rng, self.problem.models, distinct=bool(self._must_differ))

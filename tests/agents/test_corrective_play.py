@@ -83,7 +83,7 @@ def test_the_released_model_predicts_each_arms_mean(layout):
     agent, env, *_ = play_episode("dp-cfw", setting=setting, radius=2)
     # Greedy play shows an arm only where it is best, so that is where its model is tested.
     env.reset(seed=0)
-    contexts, _, regrets, _ = env.next_block()
+    contexts, _, regrets, *_ = env.next_block()
     errors = contexts @ (agent.estimate - env.parameter).T + agent.intercept - truth
     assert np.abs(errors[regrets == 0]).mean() < 0.01
     assert agent.intercept[0] > agent.intercept[1] > agent.intercept[2]

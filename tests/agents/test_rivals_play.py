@@ -84,7 +84,7 @@ def test_single_rounds_blocks_and_pickles_agree(name, layout):
     blocks = [env.next_block()]
     while sum(len(block.rewards) for block in blocks) < 1500:
         blocks.append(env.next_block())
-    contexts, rewards, *_ = map(np.concatenate, zip(*blocks, strict=True))
+    contexts, rewards = map(np.concatenate, zip(*(block[:2] for block in blocks), strict=True))
     options = {"epsilon": 5} if name in PRIVATE else {}
     single, block = (dpbandit.make_agent(name, env, seed=2, **options) for _ in range(2))
     arms = []

@@ -23,7 +23,7 @@ def whole(env, seed=0):
     blocks = [env.next_block()]
     while sum(len(block.rewards) for block in blocks) < env.problem.horizon:
         blocks.append(env.next_block())
-    return [np.concatenate(part) for part in zip(*blocks, strict=True)]
+    return [np.concatenate(part) for part in zip(*(block[:4] for block in blocks), strict=True)]
 
 
 def steps(env, count):
@@ -170,5 +170,8 @@ def test_a_foreign_environment_poses_a_problem():
     assert {agent.act(np.ones((5, 4))) for _ in range(50)} == {1, 2, 3}
     with pytest.raises(InputError, match="pass horizon"):
         make_agent("uniform", Foreign((4,)))
-    with pytest.raises(InputError, match="must be a Box"):
-        make_agent("uniform", gym.make("FrozenLake-v1"), horizon=9)
+    assert problem_of(gym.make("FrozenLake-v1"), horizon=9).dim == 16
+    ragged = Foreign((4,))
+    ragged.observation_space = gym.spaces.Sequence(gym.spaces.Discrete(2))
+    with pytest.raises(InputError, match="does not flatten into a Box"):
+        make_agent("uniform", ragged, horizon=9)

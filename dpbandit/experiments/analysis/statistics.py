@@ -56,6 +56,7 @@ def summary_rows(manifest: Manifest, finals: list[Finals]) -> list[Options]:
         if manifest.score == "reward":
             row["uniform_reward"] = interval(values["uniform_reward"]).mean
         row |= {"privacy": cell.privacy, "intake": cell.intake, "horizon": cell.horizon}
+        row["unit"] = "" if cell.privacy == "none" else cell.unit
         row |= {"overrides": cell.overrides, "tuned": listing(cell.tuned)}
         if cell.skipped:
             row["status"] = f"skipped: {cell.skipped}"

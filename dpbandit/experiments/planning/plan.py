@@ -7,6 +7,7 @@ from typing import Any
 
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
+from dpbandit.core.feedback import IMMEDIATE, Feedback
 from dpbandit.core.problem import MAX_HORIZON
 from dpbandit.experiments.planning import tuning, validate
 from dpbandit.experiments.planning.fingerprint import Fingerprints, digest, package_digest, versions
@@ -83,6 +84,7 @@ class Plan:
 
     def _cell(self, pair: Pair, params: Options) -> Cell:
         stream = self._stream(pair.environment, pair.environment_options)
+        feedback = Feedback(**pair.feedback)
         label = f"agent {pair.label!r}" + (f" ({listing(params)})" if params else "")
         overrides = {key: value for key, value in pair.overrides.items() if key not in params}
         if "id" in pair.entry.environment:
@@ -97,13 +99,14 @@ class Plan:
             environment_options=plain(pair.environment_options),
             params=params,
             overrides=listing(overrides),
-            stream=stream.key,
+            stream=_keyed(stream, feedback),
+            feedback={} if feedback.immediate else dict(vars(feedback)),
         )
         for choice in tuning.candidates(pair):
-            job = self._job(label, stream, pair.agent, pair.options | choice)
+            job = self._job(label, stream, pair.agent, pair.options | choice, feedback)
             cell.candidates.append({"options": plain(choice), "key": job.key})
         if not cell.candidates:
-            cell.key = self._job(label, stream, pair.agent, pair.options).key
+            cell.key = self._job(label, stream, pair.agent, pair.options, feedback).key
         return cell
 
     def _stream(self, factory: Factory, given: Options) -> Stream:
@@ -118,11 +121,14 @@ class Plan:
         key = digest([self._common, self._digest(factory, options), horizon])
         return self._streams.setdefault(key, Stream(factory, options, horizon, key))
 
-    def _job(self, label: str, stream: Stream, factory: Factory, given: Options) -> Job:
+    def _job(
+        self, label: str, stream: Stream, factory: Factory, given: Options, feedback: Feedback
+    ) -> Job:
         options, checkpoints = self._with_files(given), self.spec.checkpoints
         recording = (sorted(self._wanted), checkpoints) if self._wanted else ()
-        key = digest([stream.key, self._digest(factory, options), recording])
-        return self.jobs.setdefault(key, Job(label, stream, factory, options, checkpoints, key))
+        key = digest([_keyed(stream, feedback), self._digest(factory, options), recording])
+        job = Job(label, stream, factory, options, checkpoints, key, feedback)
+        return self.jobs.setdefault(key, job)
 
     def _digest(self, factory: Factory, options: Options) -> list[str]:
         if factory not in self._code:
@@ -169,16 +175,21 @@ class Plan:
                 found = [error] * len(jobs)
             verdicts |= {job.key: verdict for job, verdict in zip(jobs, found, strict=True)}
             if jobs[0].horizon and "uniform_regret" not in jobs[0].reported:
-                baseline = self._job("uniform play", stream, uniform, {})
+                baseline = self._job("uniform play", stream, uniform, {}, IMMEDIATE)
                 self.preflight.check(stream, [baseline])
                 baselines[stream.key] = baseline.key
         for cell, pair in cells:
             _judge(cell, verdicts, shipped_grid=pair.entry.tune is True)
-            cell.horizon = self.jobs[_keys(cell)[0]].horizon
-            cell.uniform_key = baselines.get(cell.stream, "")
+            job = self.jobs[_keys(cell)[0]]
+            cell.horizon, cell.uniform_key = job.horizon, baselines.get(job.stream.key, "")
         if all(cell.skipped for cell, _ in cells):
             raise TooLargeError(cells[0][0].skipped)
         return [cell for cell, _ in cells]
+
+
+def _keyed(stream: Stream, feedback: Feedback) -> str:
+    """A key for the rounds that agents meet, together with when their rewards come."""
+    return stream.key if feedback.immediate else digest([stream.key, *vars(feedback).values()])
 
 
 def _keys(cell: Cell) -> list[str]:

@@ -11,11 +11,14 @@ import numpy as np
 
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
-from dpbandit.core.environment import BanditEnv
+from dpbandit.core.arrivals import Reader
+from dpbandit.core.environment import MASK, USER, BanditEnv
+from dpbandit.core.loop import plays_blocks, require_mask
 from dpbandit.core.problem import Problem, problem_of
+from dpbandit.core.users import Visits
 from dpbandit.experiments.simulate.episode import Environments
 from dpbandit.experiments.simulate.job import Job, Stream
-from dpbandit.experiments.simulate.loops import plays_blocks, reads_blocks
+from dpbandit.experiments.simulate.loops import reads_blocks
 from dpbandit.experiments.simulate.recorder import measured
 from dpbandit.experiments.spec.values import Options
 
@@ -44,9 +47,13 @@ class Preflight:
             _blamed(f"environment {stream.factory.name!r}", Exception),
             self.environments.opened(stream) as env,
         ):
-            env.reset(seed=self.seed)
+            opening = env.reset(seed=self.seed)
             problem = _problem(env, stream)
-            info = env.step(problem.first_arm)[4]
+            reader = Reader(problem, opening[1])
+            _, _, terminated, truncated, info = env.step(reader.first_on_offer(*opening))
+            if terminated or truncated:  # a last observation needs neither key
+                info = {key: opening[1][key] for key in (MASK, USER) if key in opening[1]} | info
+            reader.require_same_keys(info)
             self.offered |= {key for key, value in info.items() if _is_number(value)}
             return [self._checked(job, env, problem, info) for job in jobs]
 
@@ -63,7 +70,11 @@ class Preflight:
                 agent = _built(job, env, self.seed)
                 if job.measures:
                     self.offered |= set(measured(env, agent))
+                if MASK in info:
+                    require_mask(agent)
                 facts = _facts(agent, job.options)
+                if USER in info and Visits.of(agent) is not None:
+                    facts["unit"] = "user"
         except InputError as error:
             return error
         except Exception:  # not a matter of options: its runs will fail, and be reported

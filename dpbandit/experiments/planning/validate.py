@@ -17,7 +17,8 @@ def mentioned(spec: Spec) -> set[str]:
     views: list[FigureSpec | TableSpec] = [*spec.figures, *spec.tables]
     names = {name for view in views for name in view.mentioned}
     names |= {key for published in spec.published for row in published.rows for key in row}
-    for options in (spec.environment, spec.every_agent, *(agent.options for agent in spec.agents)):
+    tables = spec.environment, spec.feedback, spec.every_agent
+    for options in (*tables, *(agent.options for agent in spec.agents)):
         lists = {key: value for key, value in options.items() if isinstance(value, list)}
         names |= {k for k, v in lists.items() if len(v) == 1 and isinstance(v[0], int | float)}
     return names

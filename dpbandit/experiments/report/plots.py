@@ -18,7 +18,7 @@ from dpbandit.experiments.report.lettering import Lettering, inches, points
 from dpbandit.experiments.report.panels import draw_lines, draw_slopes
 from dpbandit.experiments.report.saving import embed_truetype
 from dpbandit.experiments.report.series import Layout, Panel
-from dpbandit.experiments.report.tables import delta_note
+from dpbandit.experiments.report.tables import delta_note, feedback_note
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec
 
@@ -151,7 +151,7 @@ class _Plot:
         manifest = self._results.manifest
         seeds = len(manifest.seeds)
         parts = [f"Means over {seeds:,} seeds with 95% intervals." if seeds > 1 else "One seed."]
-        parts.append(delta_note(manifest.cells))
+        parts += [delta_note(manifest.cells), feedback_note(manifest.cells)]
         if manifest.score == self._layout.y == "reward":
             parts.append("The environment reports no regret.")
         return parts

@@ -133,7 +133,7 @@ class Layout:
         delta = private[0].delta if "delta" in private[0].params and "delta" not in told else None
         manifest = self._results.manifest
         model = manifest.model(private[0]) if "epsilon" in told else private[0].privacy
-        return labels.budget(model, epsilon, delta)
+        return labels.budget(model, epsilon, delta, private[0].unit)
 
     def _uniform(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
         """One line for each stream that the panel's agents meet."""

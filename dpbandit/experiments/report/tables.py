@@ -208,7 +208,7 @@ def _entries(
         epsilon = None if "epsilon" in (spec.across, *texts) else cell.epsilon
         delta = cell.delta if "delta" in cell.params and spec.across != "delta" else None
         model = manifest.model(cell) if spec.across == "epsilon" else cell.privacy
-        shown["privacy"] = labels.budget(model, epsilon, delta).replace(" DP", "")
+        shown["privacy"] = labels.budget(model, epsilon, delta, cell.unit).replace(" DP", "")
         label = labels.qualified(cell.agent, cell.overrides)
         entries.append(_Entry(label, cell.params, shown, index if finished else None))
     for item in manifest.published:
@@ -246,7 +246,7 @@ def _notes(results: Frames, spec: TableSpec, names: list[str]) -> list[str]:
     cells = [cell for cell in manifest.cells if spec.keeps(cell.agent, cell.params)]
     seeds = len(manifest.seeds)
     notes = [f"Means over {seeds:,} seeds ± a 95% interval." if seeds > 1 else "One seed."]
-    notes += filter(None, [delta_note(cells)])
+    notes += filter(None, [delta_note(cells), feedback_note(cells)])
     if manifest.score == "reward":
         notes.append("The environment reports no regret, so this shows reward: higher is better.")
     if tuned := list(dict.fromkeys(cell.agent for cell in cells if cell.tuned)):
@@ -292,6 +292,12 @@ def _slopes(rows: list[Any]) -> Table:
         sections[section].append([row["line"], row["reference"], f"{row['slope']:.2f}"])
     note = "Least squares on the logarithms of the means."
     return Table("Log-log slopes", ["agent", "reference", "fitted"], 2, sections, [note])
+
+
+def feedback_note(cells: list[Cell]) -> str:
+    """When rewards come, if late and alike for all these cells. A sweep of that has columns."""
+    alike = cells and all(cell.feedback == cells[0].feedback for cell in cells)
+    return labels.feedback(cells[0].feedback) if alike and cells[0].feedback else ""
 
 
 def delta_note(cells: list[Cell]) -> str:

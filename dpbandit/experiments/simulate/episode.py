@@ -93,9 +93,9 @@ class _Episode:
         self._runs.clear()  # frees the agents before the next are built
 
     def _play(self, env: Any, seed: int) -> None:
-        context, _ = env.reset(seed=seed)
+        opening = env.reset(seed=seed)
         stops, in_blocks = self._runs[0].recorder.stops, reads_blocks(self._runs[0].job, env)
-        self._each(_Run.start, env, context)
+        self._each(_Run.start, env, opening)
         for stop in stops:
             while self._runs and (rounds := stop - self._runs[0].recorder.played):
                 if in_blocks:
@@ -130,12 +130,12 @@ class _Run:
         self.loop: Any = None
         self.seconds = 0.0
 
-    def start(self, env: Any, context: Any) -> None:
+    def start(self, env: Any, opening: tuple[Any, dict[str, Any]]) -> None:
         self.agent = self.job.make_agent(env, self.seed)
         if reads_blocks(self.job, env):
-            self.loop = BlockLoop(self.agent)
+            self.loop = BlockLoop(self.agent, self.job, self.seed)
         else:
-            self.loop = StepLoop(env, self.agent, context, self.job)
+            self.loop = StepLoop(self.agent, self.job, self.seed, env, opening)
 
     def feed(self, block: Block) -> None:
         self.recorder.add(self.loop.feed(block))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from dpbandit.core.feedback import IMMEDIATE, Feedback
 from dpbandit.experiments.spec.factories import Factory
 from dpbandit.experiments.spec.values import Options
 from dpbandit.registry import make_agent
@@ -30,7 +31,7 @@ class Stream:
 
 @dataclass(eq=False)
 class Job:
-    """The fields after `key` are filled in by `preflight`.
+    """The fields after `feedback` are filled in by `preflight`.
 
     Attributes:
         label: The agent and its setting, for messages.
@@ -49,6 +50,7 @@ class Job:
     options: Options
     checkpoints: int
     key: str
+    feedback: Feedback = IMMEDIATE
     horizon: int = 0
     measures: tuple[str, ...] = ()
     reported: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ from dpbandit.experiments.spec.values import BUDGET, Options, scalar
 _RESERVED = {
     *("agent", "part", "privacy", "intake", "seed", "seeds", "round", "regret", "reward"),
     *("seconds", "status", "tuned", "overrides", "versus", "setting", "environment", "estimate"),
+    "unit",
 }
 
 
@@ -75,7 +76,9 @@ def _mirrors(key: str, settings: list[Options], choices: list[Options]) -> bool:
 
 def _common(pair: Pair) -> Options:
     """The setting before any agent's overrides."""
-    return {"setting": pair.row_title or "untitled", **pair.setting}
+    taken = {*pair.environment.parameters, *pair.environment_options}
+    feedback = {f"feedback_{k}" if k in taken else k: v for k, v in pair.feedback.items()}
+    return {"setting": pair.row_title or "untitled", **pair.setting, **feedback}
 
 
 def _setting(pair: Pair) -> Options:

@@ -61,14 +61,24 @@ def amount(number: float, like: float | None = None) -> str:
     return f"{number:,.{max(0, 2 - math.floor(math.log10(size)))}f}"
 
 
-def budget(privacy: str, epsilon: float | None, delta: float | None) -> str:
+def budget(privacy: str, epsilon: float | None, delta: float | None, unit: str = "round") -> str:
     """A guarantee such as "joint, ε = 1, δ = 1e-5". None leaves a part out."""
     if privacy == "none":
         return "not private"
     parts = {"epsilon": epsilon, "delta": delta}
     stated = {key: part for key, part in parts.items() if part is not None and not math.isnan(part)}
     model = f"{privacy} DP" if privacy in ("joint", "local") else f"privacy {privacy}"
+    model += " per user" if unit == "user" else ""
     return ", ".join(filter(None, (model, listing(stated, symbols=True))))
+
+
+def feedback(options: Options) -> str:
+    """When rewards come, as a sentence."""
+    delay, batch, distribution = (options[key] for key in ("delay", "batch", "distribution"))
+    on_average = "" if distribution == "fixed" else f" on average ({distribution})"
+    parts = [f"with a delay of {delay:,}{on_average}"] * (delay > 0)
+    parts += [f"in batches of {batch:,}"] * (batch > 1)
+    return f"Rewards come {', '.join(parts)}."
 
 
 def heading(name: str) -> str:

@@ -86,6 +86,7 @@ class Spec(Section):
     settings: Annotated[list[Options], each(lambda v: table("setting", v))] = Field(
         [], alias="setting"
     )
+    feedback: Table = {}
     every_agent: Table = {}
     agents: Annotated[list[AgentSpec], each(AgentSpec.read)] = Field([], alias="agent")
     figures: Annotated[list[FigureSpec], each(FigureSpec.read)] = Field([], alias="figure")

@@ -9,6 +9,7 @@ from typing import Any
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.core.feedback import IMMEDIATE, Feedback
 from dpbandit.core.problem import DECLARED
 from dpbandit.experiments.spec.factories import Factory, agent_factory, environment_factory
 from dpbandit.experiments.spec.lists import choices
@@ -27,6 +28,7 @@ class Pair:
         overrides: Those that this agent replaces.
         row_title: The title of its `[[setting]]`, if that has one.
         row_options: What its `[[setting]]` gives to agents, whether or not this one takes it.
+        feedback: The keys of `[feedback]` that any setting gives.
     """
 
     entry: AgentSpec
@@ -38,6 +40,7 @@ class Pair:
     overrides: Options
     row_title: str
     row_options: Options
+    feedback: Options
 
     @property
     def environment_options(self) -> Options:
@@ -59,6 +62,7 @@ def pairs(spec: Spec) -> list[Pair]:
         row = dict(row)
         title = text("title", row.pop("title", ""))
         for_agents = table("a setting's agent", row.pop("agent", {}))
+        feedbacks = _feedbacks(spec, row.pop("feedback", {}))
         given = spec.environment | row
         for name in listed(given.pop("id")):
             environment = environment_of(name)
@@ -66,8 +70,9 @@ def pairs(spec: Spec) -> list[Pair]:
             budget = {k: row[k] for k in BUDGET if k in row and k not in environment.parameters}
             _require_takers("[[setting]]", for_agents | budget, agents)
             own = {key: value for key, value in given.items() if key not in budget}
-            for setting, (entry, agent) in itertools.product(grid(environment, own), agents):
-                shared = Pair(entry, "", agent, {}, environment, setting, {}, title, {})
+            settings = grid(environment, own)
+            for setting, feedback, (entry, agent) in itertools.product(settings, feedbacks, agents):
+                shared = Pair(entry, "", agent, {}, environment, setting, {}, title, {}, feedback)
                 found += _variants(spec, shared, for_agents | budget, environment_of)
                 require_few(len(found))
     for entry, _ in agents:
@@ -81,6 +86,23 @@ def grid(factory: Factory, options: Options) -> list[Options]:
     axes = [choices(factory, key, value) for key, value in options.items()]
     require_few(math.prod(map(len, axes)))
     return [dict(zip(options, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def _feedbacks(spec: Spec, of_row: Options) -> list[Options]:
+    """Every combination of the values of `[feedback]`, over which a row's own take precedence."""
+    defaults = vars(IMMEDIATE)
+    tables = [spec.feedback, *(table("feedback", row.get("feedback", {})) for row in spec.settings)]
+    for one in tables:
+        checks.known_options("[feedback]", one, defaults)
+    given = {key: defaults[key] for one in tables for key in one}
+    given |= spec.feedback | of_row
+    for key, values in given.items():
+        if not listed(values):
+            raise InputError(f"{key} = [] sweeps over nothing")
+    require_few(math.prod(len(listed(values)) for values in given.values()))
+    combinations = itertools.product(*map(listed, given.values()))
+    feedbacks = [Feedback(**dict(zip(given, values, strict=True))) for values in combinations]
+    return [{key: getattr(feedback, key) for key in given} for feedback in feedbacks]
 
 
 def require_few(cells: int) -> None:
@@ -105,14 +127,14 @@ def _variants(
         require_few(math.prod(map(len, combinations)))
         for options, replaced in itertools.product(*combinations):
             facts = {"id": environment.name, "title": base.row_title}
-            facts |= base.setting | replaced | row | options
+            facts |= base.feedback | base.setting | replaced | row | options
             checks.known_options("when", entry.when, {*facts, *environment.parameters})
             facts = {key: environment.default(key) for key in entry.when} | facts
             if matches({key: scalar(facts[key]) for key in entry.when}, entry.when):
                 label = agent.name if entry.label is None else entry.label
                 yield Pair(
                     *(entry, label, agent, options, environment),
-                    *(base.setting, replaced, base.row_title, row),
+                    *(base.setting, replaced, base.row_title, row, base.feedback),
                 )
 
 

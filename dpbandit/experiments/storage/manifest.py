@@ -17,6 +17,8 @@ class Cell:
         agent: Its label, which the user wrote if `labelled`.
         params: Its values of the swept options.
         overrides: The environment's options that this agent replaces, in words.
+        unit: What the guarantee protects: a "round", or a "user" where users are identified.
+        feedback: The keys of `[feedback]`, unless rewards come at once.
         stream: Cells that share it meet the same rounds under the same seed.
         key: The name under which its runs are stored; empty until tuning has chosen.
         uniform_key: The same for uniform play, if the environment does not report that itself.
@@ -38,6 +40,8 @@ class Cell:
     epsilon: float = math.inf
     delta: float = 0.0
     privacy: str = "none"
+    unit: str = "round"
+    feedback: Options = field(default_factory=dict)
     intake: str = ""
     stream: str
     key: str = ""

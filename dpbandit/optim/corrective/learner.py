@@ -37,7 +37,7 @@ class Learner:
         checks.require_memory("dp-cfw", 8 * models * floats)
 
         charges = tuple(charge for stage in self._stages for charge in stage.charges())
-        self.privacy = Privacy(budget.epsilon, budget.delta, "joint", charges)
+        self.privacy = Privacy.of(budget, charges)
         self.release = Release(np.zeros((models, dim)), *np.zeros((2, problem.arms)))
         self._rng = generator(seed, "privacy")
         self._model = Model(problem, dense=dense)

@@ -17,36 +17,53 @@ _INSIDE = 1 - 1e-9  # of epsilon is used, so that rounding never takes the charg
 
 @dataclass(frozen=True)
 class Budget:
-    """An (epsilon, delta) guarantee under replace-one neighbours. Infinite epsilon: no noise."""
+    """An (epsilon, delta) guarantee under replace-one neighbours. Infinite epsilon: no noise.
+
+    It covers `rounds_per_user` rounds together. `mu`, `rho` and `pure` are what one round may cost.
+    Proof: docs/privacy/proofs/users.md.
+    """
 
     epsilon: float
     delta: float
+    rounds_per_user: int = 1
 
     def __post_init__(self) -> None:
         epsilon = checks.number("epsilon", self.epsilon, above=0, least=1e-6, infinite=True)
         delta = checks.number("delta", self.delta, above=0, below=1, least=1e-100)
-        vars(self).update(epsilon=epsilon, delta=delta)
+        rounds = checks.integer("rounds_per_user", self.rounds_per_user, least=1, most=1_000_000)
+        vars(self).update(epsilon=epsilon, delta=delta, rounds_per_user=rounds)
 
     @classmethod
-    def over(cls, horizon: int, epsilon: float = 1.0, delta: float | str | None = None) -> "Budget":
+    def over(
+        cls,
+        horizon: int,
+        epsilon: float = 1.0,
+        delta: float | str | None = None,
+        rounds_per_user: int = 1,
+    ) -> "Budget":
         """The budget that an agent's options state. `delta` may be "1/T"."""
         if delta is None:
-            return cls(epsilon, min(1e-5, 0.1 / horizon))
+            return cls(epsilon, min(1e-5, 0.1 / horizon), rounds_per_user)
         if not isinstance(delta, str):
-            return cls(epsilon, delta)
+            return cls(epsilon, delta, rounds_per_user)
         if delta != "1/T":
             raise InputError(f"delta = {delta!r} must be a number or '1/T'")
-        return cls(epsilon, 1 / horizon)
+        return cls(epsilon, 1 / horizon, rounds_per_user)
 
     @property
     def mu(self) -> float:
         """The mu of Gaussian DP within this budget. Use it when all noise is Gaussian."""
-        return gaussian_mu(self.epsilon, self.delta)
+        return gaussian_mu(self.epsilon, self.delta) / self.rounds_per_user
 
     @property
     def rho(self) -> float:
         """The rho of zCDP within this budget. Use it for mixed mechanisms."""
-        return zcdp_rho(self.epsilon, self.delta)
+        return zcdp_rho(self.epsilon, self.delta) / self.rounds_per_user**2
+
+    @property
+    def pure(self) -> float:
+        """The epsilon of pure DP within this budget. Use it for a local randomiser."""
+        return self.epsilon / self.rounds_per_user
 
 
 def gaussian_delta(mu: float, epsilon: float) -> float:

@@ -19,7 +19,8 @@ def affordable_rho(budget: Budget, charges: Sequence[Charge]) -> float:
     total = sum(charge.rho for charge in charges)
     if all(charge.noise == "gaussian" for charge in charges):
         return budget.mu**2 / 2 * _MARGIN / total
-    return _composed_rho(budget, steps_of(charges)) * _MARGIN
+    whole = Budget(budget.epsilon, budget.delta)  # k rounds cost what one does at k times each size
+    return _composed_rho(whole, steps_of(charges)) * _MARGIN / budget.rounds_per_user**2
 
 
 @functools.lru_cache(maxsize=1024)

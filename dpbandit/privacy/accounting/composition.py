@@ -100,6 +100,10 @@ def choice_range(
     """
     if budget.epsilon == math.inf:
         return math.inf
+    if (rounds := budget.rounds_per_user) > 1:
+        return (
+            choice_range(Budget(budget.epsilon, budget.delta), picks, rounds * mu, later) / rounds
+        )
 
     def steps(size: float) -> tuple[Step, ...]:
         gaussian: list[Step] = [("gaussian", mu)] if mu else []

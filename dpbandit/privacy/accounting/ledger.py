@@ -25,12 +25,15 @@ class Privacy:
     Attributes:
         model: "joint", "local" or "none".
         mechanisms: Every charge that is decided so far, in the order of release.
+        rounds_per_user: How many of one user's rounds it covers together, and so how many may be
+            learned from. Each charge is one round's. None means no guarantee, and no limit.
     """
 
     epsilon: float
     delta: float
     model: str = "joint"
     mechanisms: Sequence[Charge] = field(default=(), repr=False)
+    rounds_per_user: int | None = 1
 
     def __post_init__(self) -> None:
         if self.epsilon == math.inf:
@@ -39,7 +42,7 @@ class Privacy:
     @staticmethod
     def of(budget: Budget, charges: Sequence[Charge], model: str = "joint") -> "Privacy":
         """The claim of an agent whose charges are all known before its first round."""
-        return Privacy(budget.epsilon, budget.delta, model, tuple(charges))
+        return Privacy(budget.epsilon, budget.delta, model, tuple(charges), budget.rounds_per_user)
 
     def charges_on(self, user: int) -> list[Charge]:
         return [charge for charge in self.mechanisms if user in charge.rounds]
@@ -63,7 +66,9 @@ class Privacy:
 
     def spent(self) -> float:
         """The epsilon at `delta` that the charges add up to, for the user who pays most."""
-        return max((_epsilon(bill, self.delta) for _, bill in self._bills()), default=0.0)
+        rounds = self.rounds_per_user or 1  # at worst, all of a user's fall in one epoch
+        bills = ([replace(c, scale=c.scale / rounds) for c in bill] for _, bill in self._bills())
+        return max((_epsilon(bill, self.delta) for bill in bills), default=0.0)
 
     def _bills(self) -> Iterator[tuple[int, list[Charge]]]:
         """Each round in which a charge begins, with the charges on its user."""
@@ -78,7 +83,7 @@ class Privacy:
             yield user, [self.mechanisms[i] for i in current]
 
 
-NOT_PRIVATE = Privacy(math.inf, 0.0)
+NOT_PRIVATE = Privacy(math.inf, 0.0, rounds_per_user=None)
 
 
 class Ledger(Privacy):
@@ -90,7 +95,7 @@ class Ledger(Privacy):
     mechanisms: list[Charge]
 
     def __init__(self, budget: Budget) -> None:
-        super().__init__(budget.epsilon, budget.delta, "joint", [])
+        super().__init__(budget.epsilon, budget.delta, "joint", [], budget.rounds_per_user)
         self.budget = budget
         self._last = Epoch(range(0), (), ())
 

@@ -54,7 +54,10 @@ class RunningSum(Continual):
         order = checks.number("order", order, least=2, most=100 if tree else 2)
         share = checks.number("share", share, above=0, most=1)
         clip = checked_clip(clip, budget)
-        self.factorization = Tree(self.horizon) if tree else Toeplitz.square_root(self.horizon, lag)
+        horizon, group = self.horizon, budget.rounds_per_user
+        self.factorization = (
+            Tree(horizon, group) if tree else Toeplitz.square_root(horizon, lag, group)
+        )
         uses = self.factorization.uses
         self._charge = calibrated_charge(2 * clip, order, uses, self.horizon, budget, share)
         kept = self.factorization.vectors if self._charge.scale else 0

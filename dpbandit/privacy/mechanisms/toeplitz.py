@@ -20,19 +20,25 @@ class Toeplitz:
 
     Attributes:
         uses: ||c||^2 over the horizon: the number of plain releases that would cost as much.
+            For a `group` of rounds it is the cost of the first ones over group^2. Those are the
+            worst only if c is positive and decreasing, as that of `square_root` is.
         vectors: How many vectors `correlate` keeps between calls.
     """
 
-    def __init__(self, weights: Floats, decays: Floats, horizon: int) -> None:
+    def __init__(self, weights: Floats, decays: Floats, horizon: int, group: int = 1) -> None:
         self.weights, self.decays = weights, decays
         self._horizon = horizon
         self.vectors = len(decays) + 1
-        rates = np.add.outer(np.log(decays), np.log(decays))
-        geometric_sums = np.expm1((horizon - 1) * rates) / np.expm1(rates)
-        self.uses = 1 + float(weights @ geometric_sums @ weights)
+        logs, most = np.log(decays), min(group, horizon)
+        # Row n: each buffer's part of c_1 + ... + c_n.
+        partial = weights * (np.expm1(np.outer(np.arange(most + 1), logs)) / np.expm1(logs))
+        rates = np.add.outer(logs, logs)
+        geometric_sums = np.expm1((horizon - most) * rates) / np.expm1(rates)
+        arriving = np.sum((1 + partial[:-1].sum(axis=1)) ** 2)
+        self.uses = float(arriving + partial[-1] @ geometric_sums @ partial[-1]) / group**2
 
     @classmethod
-    def square_root(cls, horizon: int, lag: float = 1.0) -> "Toeplitz":
+    def square_root(cls, horizon: int, lag: float = 1.0, group: int = 1) -> "Toeplitz":
         """Close to the square-root factorization, the best Toeplitz one for the worst prefix.
 
         Its c_k is the mean of l^k for l = 1 / (1 + e^x), where x has density
@@ -44,7 +50,7 @@ class Toeplitz:
         nodes = np.arange(-0.5, -math.log(horizon / lag) - _SPACING, -_SPACING)
         masses = _SPACING / (2 * math.pi * np.cosh(nodes / 2))
         decays = (1 + np.exp(nodes)) ** (-1 / lag)
-        return cls(masses * decays, decays, horizon)
+        return cls(masses * decays, decays, horizon, group)
 
     def worst_variance(self) -> float:
         """The variance of the last round's noise, the largest, for independent noise of variance 1.

@@ -8,12 +8,15 @@ class Tree:
     """Turns independent noise into a running sum's: round t has a node for each 1 bit of t.
 
     Attributes:
-        uses: The nodes that one user enters, which is the number of levels.
+        uses: The nodes that one round enters, which is the number of levels. For a `group` of
+            rounds it is their worst cost over group^2, since a short node cannot hold them all.
         vectors: How many vectors `correlate` keeps between calls.
     """
 
-    def __init__(self, horizon: int) -> None:
-        self.uses = self.vectors = horizon.bit_length()
+    def __init__(self, horizon: int, group: int = 1) -> None:
+        self.vectors, most = horizon.bit_length(), min(group, horizon)
+        lengths = [2**level for level in range(self.vectors)]
+        self.uses = sum(most // n * n**2 + (most % n) ** 2 for n in lengths) / group**2
         self._horizon = horizon
 
     def worst_variance(self) -> float:

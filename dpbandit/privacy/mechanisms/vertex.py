@@ -38,7 +38,11 @@ class VertexChoice(Continual):
         super().__init__(rows, size, horizon)
         self._sampler = Sampler.seeded(rng)
         clip = checked_clip(clip, budget)
-        uses = math.log((self.horizon + 1.5) / 1.5)  # at least the sum of 1 / (t + 2)
+        group = budget.rounds_per_user
+        most = min(group, self.horizon)
+        # At least the sum of min(t + 1, group)^2 / (t + 2), over group^2.
+        uses = (most - 1) / (2 * most) + math.log((self.horizon + 1.5) / (most + 0.5))
+        uses *= (most / group) ** 2
         self._charge = Charge(
             name="",
             noise="laplace",
