@@ -12,13 +12,13 @@ from dpbandit.checks import InputError
 from dpbandit.core import links
 from dpbandit.core.choice import best_on_offer, checked_masks
 from dpbandit.core.environment import checked_arm
-from dpbandit.core.extras import NOTHING, Extras, Held
-from dpbandit.core.feedback import at_once
+from dpbandit.core.feedback.extras import NOTHING, Extras, Held
+from dpbandit.core.feedback.timeline import at_once
+from dpbandit.core.feedback.users import Visits, checked_user
 from dpbandit.core.pausing import Pausing
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import REFUSED, Rule
 from dpbandit.core.seeding import Seed, generator
-from dpbandit.core.users import Visits, checked_user
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import bind
 from dpbandit.privacy.accounting.ledger import NOT_PRIVATE, Privacy

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.choice import checked_masks, require_on_offer
+from dpbandit.core.feedback.arrivals import MASK, USER
+from dpbandit.core.feedback.users import checked_users
 from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import generator
-from dpbandit.core.users import checked_users
 from dpbandit.numerics.arrays import Bools, Floats, Ints
 
 _BLOCK_FLOATS = 2**18  # a block stays in the processor's cache
 _BLOCK_ROUNDS = 4096
-MASK, USER, LOGGED_ARM, ACCEPTED = "action_mask", "user", "logged_arm", "accepted"
+LOGGED_ARM, ACCEPTED = "logged_arm", "accepted"
 Drawn = (
     tuple[ArrayLike, ArrayLike, ArrayLike]
     | tuple[ArrayLike, ArrayLike, ArrayLike, Mapping[str, ArrayLike]]
@@ -164,7 +165,7 @@ class BanditEnv(gym.Env[Floats, Any]):
 
     def _details(self, n: int, given: Mapping[str, Any]) -> list[Any]:
         """The checked masks, users and logged arms, each None if there are none."""
-        readers = {
+        readers: dict[str, Callable[[Any], Any]] = {
             MASK: lambda masks: checked_masks(masks, (n, self.problem.arms)),
             USER: lambda users: checked_users(users, n),
             LOGGED_ARM: lambda arms: self._drawn("logged arms", arms, (n,)).astype(np.int64),

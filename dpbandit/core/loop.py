@@ -12,10 +12,10 @@ from dpbandit.checks import InputError
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.choice import require_on_offer
 from dpbandit.core.environment import Block, checked_arm
-from dpbandit.core.extras import NO_MASKS, NOTHING, Extras, Held
-from dpbandit.core.feedback import IMMEDIATE, Feedback, Timeline
+from dpbandit.core.feedback.extras import NO_MASKS, NOTHING, Extras, Held
+from dpbandit.core.feedback.timeline import IMMEDIATE, Feedback, Timeline
+from dpbandit.core.feedback.users import Visits
 from dpbandit.core.seeding import Seed
-from dpbandit.core.users import Visits
 from dpbandit.numerics.arrays import Bools, Floats, Ints
 
 REJECTED = -1
@@ -79,6 +79,7 @@ class CompiledLoop(Loop):
         super().__init__(agent, feedback, seed)
         self._steps = NOTHING  # left over when a replay ran out of rows
         self._held = Held.empty(agent.problem)
+        self._backlog = feedback.backlog(agent.problem.horizon)
 
     def play(self, block: Block) -> Ints:
         arms, row = np.full(len(block.rewards), REJECTED), 0
@@ -88,7 +89,8 @@ class CompiledLoop(Loop):
                 if not len(self._steps):
                     self._steps = self._timeline.extend(len(arms) - row)
                 if extras is not None:
-                    self._held = self._held.with_room(self._agent.problem, self._timeline.slots)
+                    slots = max(self._timeline.slots, self._backlog)
+                    self._held = self._held.with_room(self._agent.problem, slots)
                     extras = extras._replace(held=self._held)
                 self._steps, row = self._agent.follow(
                     self._steps, block.contexts, block.rewards, arms, row, extras

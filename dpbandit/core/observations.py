@@ -1,5 +1,6 @@
 """Observations that are not plain arrays: sparse ones, and those of other Gymnasium spaces."""
 
+import contextlib
 from typing import Any
 
 import gymnasium as gym
@@ -16,13 +17,10 @@ def as_box(space: Space) -> gym.spaces.Box:
     """The space of contexts: a `Box` itself, or what Gymnasium flattens any other into."""
     if isinstance(space, gym.spaces.Box) and space.shape:
         return space
-    try:
-        flat = gym.spaces.flatten_space(space)
-    except NotImplementedError:
-        flat = space
-    if not isinstance(flat, gym.spaces.Box):
-        raise InputError(f"the observation space {space} does not flatten into a Box")
-    return flat
+    with contextlib.suppress(NotImplementedError):
+        if isinstance(flat := gym.spaces.flatten_space(space), gym.spaces.Box):
+            return flat
+    raise InputError(f"the observation space {space} does not flatten into a Box")
 
 
 def as_context(observation: Any, shape: tuple[int, ...], space: Space | None) -> Floats:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from dpbandit.core.choice import Turn, best_arm, withhold
-from dpbandit.core.extras import Extras, hold
-from dpbandit.core.users import admit
+from dpbandit.core.feedback.extras import Extras, hold
+from dpbandit.core.feedback.users import admit
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.numerics.vectors import all_finite, dot

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from dpbandit.checks import InputError
-from dpbandit.core.arrivals import Arrival, Reader
 from dpbandit.core.environment import BanditEnv
+from dpbandit.core.feedback.arrivals import Arrival, Reader
 from dpbandit.core.loop import RoundLoop
 from dpbandit.core.problem import Problem, problem_of
 from dpbandit.registry import make_agent

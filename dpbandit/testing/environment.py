@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 from dpbandit.checks import InputError, shown
-from dpbandit.core.arrivals import Observed, Reader
 from dpbandit.core.environment import BanditEnv
+from dpbandit.core.feedback.arrivals import Observed, Reader
 from dpbandit.core.observations import as_box
 from dpbandit.core.problem import Problem, problem_of
 from dpbandit.experiments.spec.factories import environment_factory

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.core.environment import MASK, USER
+from dpbandit.core.feedback.arrivals import MASK, USER
 
 
 class Traffic:

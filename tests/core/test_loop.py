@@ -9,7 +9,7 @@ import pytest
 
 from dpbandit import BanditEnv, InputError, Problem, make_agent
 from dpbandit.checks import option_names
-from dpbandit.core.feedback import Feedback
+from dpbandit.core.feedback.timeline import Feedback
 from dpbandit.core.loop import CompiledLoop, RoundLoop, loop_for
 from dpbandit.privacy import Privacy
 from dpbandit.registry import agent_class, registered_agents

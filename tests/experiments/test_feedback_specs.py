@@ -123,6 +123,7 @@ def test_without_users_the_guarantee_is_for_a_round():
     [
         ({"feedback": {"delay": [0, -1]}}, "delay = -1 is out of range"),
         ({"feedback": {"batch": []}}, "sweeps over nothing"),
+        ({"feedback": {"batch": 1e10}, "horizon": 1e10}, "rounds that wait .* would need"),
         ({"feedback": {"dealy": 1}}, "the nearest is 'delay'"),
         ({"environment": {"availability": 0.5}}, "agent 'Plain'.* takes no mask"),
         ({"environment": {"id": Shop, "forgetful": True}}, r'info\["user"\] comes with some'),

@@ -7,7 +7,7 @@ from typing import Any
 
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
-from dpbandit.core.feedback import IMMEDIATE, Feedback
+from dpbandit.core.feedback.timeline import IMMEDIATE, Feedback
 from dpbandit.core.problem import MAX_HORIZON
 from dpbandit.experiments.planning import tuning, validate
 from dpbandit.experiments.planning.fingerprint import Fingerprints, digest, package_digest, versions

@@ -11,11 +11,11 @@ import numpy as np
 
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
-from dpbandit.core.arrivals import Reader
-from dpbandit.core.environment import MASK, USER, BanditEnv
+from dpbandit.core.environment import BanditEnv
+from dpbandit.core.feedback.arrivals import MASK, USER, Reader
+from dpbandit.core.feedback.users import Visits
 from dpbandit.core.loop import plays_blocks, require_mask
 from dpbandit.core.problem import Problem, problem_of
-from dpbandit.core.users import Visits
 from dpbandit.experiments.simulate.episode import Environments
 from dpbandit.experiments.simulate.job import Job, Stream
 from dpbandit.experiments.simulate.loops import reads_blocks
@@ -67,6 +67,7 @@ class Preflight:
         job.cost = problem.horizon * (_PYTHON_ROUND_SECONDS + drawing)
         try:
             with _blamed(job.label, (TypeError, ValueError)), checks.memory_required() as sizes:
+                job.feedback.require_memory(problem)
                 agent = _built(job, env, self.seed)
                 if job.measures:
                     self.offered |= set(measured(env, agent))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from dpbandit.core.feedback import IMMEDIATE, Feedback
+from dpbandit.core.feedback.timeline import IMMEDIATE, Feedback
 from dpbandit.experiments.spec.factories import Factory
 from dpbandit.experiments.spec.values import Options
 from dpbandit.registry import make_agent

@@ -12,8 +12,8 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.core.arrivals import Arrival, Observed, Reader
 from dpbandit.core.environment import ACCEPTED, BanditEnv, Block
+from dpbandit.core.feedback.arrivals import Arrival, Observed, Reader
 from dpbandit.core.loop import REJECTED, RoundLoop, loop_for, stands_for
 from dpbandit.core.problem import problem_of
 from dpbandit.experiments.simulate.job import Job

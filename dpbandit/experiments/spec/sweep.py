@@ -9,7 +9,7 @@ from typing import Any
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.core.feedback import IMMEDIATE, Feedback
+from dpbandit.core.feedback.timeline import IMMEDIATE, Feedback
 from dpbandit.core.problem import DECLARED
 from dpbandit.experiments.spec.factories import Factory, agent_factory, environment_factory
 from dpbandit.experiments.spec.lists import choices

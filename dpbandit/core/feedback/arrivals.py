@@ -5,11 +5,11 @@ from typing import Any
 
 from dpbandit.checks import InputError
 from dpbandit.core.choice import checked_masks
-from dpbandit.core.environment import MASK, USER
+from dpbandit.core.feedback.users import checked_user
 from dpbandit.core.problem import Problem
-from dpbandit.core.users import checked_user
 from dpbandit.numerics.arrays import Bools, Floats
 
+MASK, USER = "action_mask", "user"  # keys of info
 Observed = tuple[Any, dict[str, Any]]  # an observation, and the info that comes with it
 Arrival = tuple[Floats, Bools | None, Hashable]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dpbandit import InputError
-from dpbandit.core.feedback import Feedback, Timeline
+from dpbandit.core.feedback.timeline import Feedback, Timeline
 
 
 def handed_over(feedback, sizes, seed=0):

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit import checks
 from dpbandit.core.problem import Problem
 from dpbandit.numerics.arrays import Bools, Floats, Ints
 from dpbandit.numerics.jit import helper
@@ -30,9 +29,7 @@ class Held(NamedTuple):
         """The same rounds, in at least that many slots."""
         if slots <= len(self.arms):
             return self
-        slots = max(slots, 3 * len(self.arms) // 2)
-        checks.require_memory("rounds that await their rewards", slots * self.contexts[0].nbytes)
-        larger = Held.empty(problem, slots)
+        larger = Held.empty(problem, slots + slots // 2)  # untouched pages cost no memory
         for new, old in zip(larger, self, strict=True):
             new[: len(old)] = old
         return larger

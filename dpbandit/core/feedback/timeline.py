@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dpbandit import checks
-from dpbandit.core.problem import MAX_HORIZON
+from dpbandit.core.problem import MAX_HORIZON, Problem
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Ints
 
@@ -40,6 +40,14 @@ class Feedback:
     @property
     def immediate(self) -> bool:
         return self.delay == 0 and self.batch == 1
+
+    def backlog(self, horizon: int) -> int:
+        """About the most rounds that wait for their rewards at once."""
+        return min(self.delay + self.batch - 1, horizon)
+
+    def require_memory(self, problem: Problem) -> None:
+        size = 8 * self.backlog(problem.horizon) * (problem.rows * problem.dim + 8)
+        checks.require_memory("the rounds that wait for their rewards", size)
 
 
 IMMEDIATE = Feedback()
