@@ -4,7 +4,12 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
+from dpbandit import interrupts
+from dpbandit.numerics import sources  # noqa: F401 (it notes the time of this import)
+
+interrupts.guard_start_up()
+
+import gymnasium  # noqa: E402
 
 # Lets an installed copy supply `agents` and `environments` when Python starts in a checkout.
 __path__ = pkgutil.extend_path(__path__, __name__)

@@ -10,8 +10,7 @@ from contextvars import ContextVar
 from typing import Any, cast
 
 import numpy as np
-
-from dpbandit.numerics.arrays import Floats
+from numpy.typing import NDArray
 
 _REQUIRED: ContextVar[list[float]] = ContextVar("required")
 
@@ -101,7 +100,7 @@ def real(name: str, value: Any) -> float:
     raise InputError(f"{name} is {shown(value)}; it must be a finite number")
 
 
-def floats(key: str, value: object) -> Floats:
+def floats(key: str, value: object) -> NDArray[np.float64]:
     """An array of any shape as contiguous float64. It may be the caller's own array."""
     try:
         return np.asarray(value, np.float64, "C")
@@ -109,7 +108,7 @@ def floats(key: str, value: object) -> Floats:
         raise InputError(f"{key} must hold numbers only: {error}") from None
 
 
-def finite(key: str, value: object) -> Floats:
+def finite(key: str, value: object) -> NDArray[np.float64]:
     """Like `floats`, and every entry is finite."""
     array = floats(key, value)
     if not np.isfinite(array).all():

@@ -17,13 +17,17 @@ import cloudpickle
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.numerics import sources
 
 _modules: dict[str, ModuleType] = {}  # the files that have been run, by a digest of their sources
+_read: dict[Path, object] = {}  # each file as it was last seen, and the data that it may have read
+_data: list[str] = []
 
 
-def forget_files() -> None:
-    """Run each file anew when it is next named, since data that it read may have changed."""
+def forget_files(data: Iterable[str] = ()) -> None:
+    """Run each file anew when it is next named. `data` are digests of the files it may read."""
     _modules.clear()
+    _data[:] = data
 
 
 def load(reference: str, folder: Path | None = None) -> Any:
@@ -110,20 +114,20 @@ def _located(name: str, roots: Iterable[Path]) -> Path | None:
 
 
 def _run_file(file: Path) -> ModuleType:
-    """Run a file as a module, anew whenever it or a module beside it has changed."""
+    """Run a file as a module, unless Python holds it already and nothing has changed."""
     if not file.is_file():
         others = (path.name for path in file.parent.glob("*.py"))
         raise InputError(f"there is no file {file}; {checks.nearest(file.name, others)}")
     files = imported_files(file, file.parent, "__plugin__")
-    contents = repr([(path, path.read_bytes()) for path in files.values()])
-    name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(contents.encode()).hexdigest()[:12]}"
+    contents = {path: path.read_bytes() for path in files.values()}
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()
+    name = f"{file.stem.replace('.', '_')}_{digest[:12]}"
     if name in _modules:
         return _modules[name]
-    for helper, path in files.items():
-        if path.is_relative_to(file.parent):
-            sys.modules.pop(helper, None)
-            with contextlib.suppress(OSError):  # bytecode misses an edit within the same second
-                Path(importlib.util.cache_from_source(str(path))).unlink()
+    files[file.stem] = files.pop("__plugin__")
+    _drop_outdated({key: path for key, path in files.items() if path.is_relative_to(file.parent)})
+    if _file_of(file.stem) == file:  # with any setting changed since
+        return sys.modules[file.stem]
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(file)
     try:
@@ -135,6 +139,28 @@ def _run_file(file: Path) -> ModuleType:
     _modules[name] = module
     cloudpickle.register_pickle_by_value(module)  # no other process can import it by this name
     return module
+
+
+def _drop_outdated(files: dict[str, Path]) -> None:
+    """Have these modules imported anew, if one of them may no longer be what its file says."""
+    now = {path: (path.read_bytes(), *_data) for path in files.values()}
+    outdated = any(
+        (_read[path] != now[path] if path in _read else sources.edited([path]))
+        or _file_of(name) not in (None, path)
+        for name, path in files.items()
+    )
+    _read.update(now)
+    if outdated:
+        for name, path in files.items():
+            if is_users(name, _file_of(name) or path):
+                sys.modules.pop(name, None)
+            with contextlib.suppress(OSError):  # bytecode misses an edit within the same second
+                Path(importlib.util.cache_from_source(str(path))).unlink()
+
+
+def _file_of(module: str) -> Path | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return Path(file).resolve() if file else None
 
 
 @contextlib.contextmanager

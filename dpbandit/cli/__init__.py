@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import dpbandit
+from dpbandit import interrupts
 from dpbandit.checks import InputError
 from dpbandit.cli import audit, experiments
 
@@ -46,7 +47,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # tables hold ε and ±
     try:
-        app(prog_name="dpbandit")
+        with interrupts.unwinding():
+            app(prog_name="dpbandit")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,77 +1,37 @@
-"""How the package uses Numba: four decorators and a disk cache that cannot go stale.
+"""How the package uses Numba: four decorators, and calls without a type lookup.
 
 No decorator turns on blanket `fastmath`, which would compile checks for NaN away.
 """
 
-import contextlib
-import functools
-import hashlib
-import importlib.util
-import os
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core.typing.templates import infer_global
 
+from dpbandit.checks import InputError
+from dpbandit.numerics.cache import COMPILED, DiskCache
+
+if numba.config.DISABLE_JIT:
+    raise InputError("NUMBA_DISABLE_JIT is set, but dpbandit's kernels only run compiled; unset it")
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-# The packages that may hold compiled code, or anything that it reads.
-COMPILED = (
-    "dpbandit.numerics",
-    "dpbandit.core",
-    "dpbandit.privacy.accounting",
-    "dpbandit.privacy.mechanisms",
-    "dpbandit.optim",
-    "dpbandit.agents",
-    "dpbandit.environments.synthetic",
-)
 _BOUND: dict[object, Any] = {}
 _HELPERS: list[object] = []  # Numba itself holds them only weakly
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def source_digest(packages: Iterable[str]) -> str:
-    """A hash of every source file of these packages."""
-    digest = hashlib.sha256()
-    for package in packages:
-        folder = Path(cast(Any, importlib.util.find_spec(package)).origin).parent
-        for path in sorted(folder.rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-@functools.cache
-def cache_folder() -> Path | None:
-    """Where compiled code is kept, or None if that place cannot be written.
-
-    Numba does not notice a changed callee in another file, and so could keep a mended privacy
-    leak alive. Each version of the sources therefore gets a folder of its own.
-    """
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("dpbandit"))
-    folder /= source_digest(COMPILED)
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else None
-
-
 def kernel(function: Function, *, cache: bool = True, allocates: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk.
 
-    Call it with one set of argument types: Numba's cache index is not safe when two processes
-    add different signatures at once. One that makes no array is quicker to compile and to call
-    with `allocates=False`, which turns Numba's reference counting off.
+    One that makes no array is quicker to compile and to call with `allocates=False`, which turns
+    Numba's reference counting off.
     """
-    folder, users_folder = cache_folder(), numba.config.CACHE_DIR
-    cache = cache and function.__module__.startswith(COMPILED)  # no other edit is noticed
-    numba.config.CACHE_DIR = str(folder)
-    try:
-        compiler = numba.njit(cache=cache and folder is not None, _nrt=allocates, **_OPTIONS)
-        return cast(Function, compiler(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = numba.njit(function, _nrt=allocates, **_OPTIONS)
+    if cache and function.__module__.startswith(COMPILED):  # no other edit is noticed
+        compiled._cache = DiskCache(function)
+    return cast(Function, compiled)
 
 
 def _helper(function: Function, fastmath: set[str] | bool, *, inline: bool = False) -> Function:

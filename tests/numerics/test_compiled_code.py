@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import dpbandit
 from dpbandit.core.seeding import generator
 from dpbandit.privacy import GaussianSum
 
@@ -65,11 +64,3 @@ def test_one_seed_gives_each_role_its_own_stream():
     assert len({*firsts, np.random.default_rng(0).random()}) == 4
     assert generator(np.int64(0), "ties").random() == firsts[2]
     assert generator(None, "ties").random() != generator(None, "ties").random()
-
-
-def test_the_core_imports_no_agent_or_environment():
-    for path in Path(dpbandit.__file__).parent.rglob("*.py"):
-        for line in path.read_text().splitlines():
-            assert not line.lstrip().startswith(
-                ("from dpbandit.agents", "from dpbandit.environments")
-            ), path

@@ -2,13 +2,21 @@
 
 import concurrent.futures
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 
+from dpbandit import plugins
 from dpbandit.checks import InputError
 from dpbandit.experiments.parallel import payload
 from dpbandit.experiments.parallel.backlog import Backlog, Piece
+from dpbandit.experiments.parallel.probe import altered_modules
 from dpbandit.experiments.parallel.progress import Progress
-from dpbandit.experiments.parallel.workers import ClusterWorkers, LocalWorkers, Workers
+from dpbandit.experiments.parallel.workers import (
+    SCHEDULER_GONE,
+    ClusterWorkers,
+    LocalWorkers,
+    Workers,
+)
 from dpbandit.experiments.planning.plan import Plan
 from dpbandit.experiments.simulate.episode import Outcome, compile_rules, play_seeds
 from dpbandit.experiments.simulate.job import Failure, Job
@@ -26,6 +34,7 @@ class Dispatcher:
         self._plan, self._runs, self._progress = plan, runs, progress
         self._jobs, self._scheduler = jobs, scheduler
         self._workers: Workers | None = None
+        self._idle = False
         self.failures: list[Failure] = []
 
     def missing(self, keys: Sequence[str], seeds: Sequence[int]) -> dict[Job, list[int]]:
@@ -53,17 +62,20 @@ class Dispatcher:
     def _hired(self, backlog: Backlog) -> Workers | None:
         plan, size = self._plan, self._jobs or 1
         if self._scheduler is not None:
+            if reason := _unlike_workers(plan):
+                raise InputError(f"{reason}; restart Python, or pass the setting as an option")
             load = payload.pack(plan.jobs, plan.fingerprints, with_files=True)
             plan.fingerprints.require_unchanged()
-            cluster = ClusterWorkers(load, self._scheduler)
-            if not cluster.size:
-                self._progress.note(f"Waiting for a worker to join {self._scheduler}")
-            return cluster
+            return ClusterWorkers(load, self._scheduler)
         if self._jobs is None and backlog.runs > 1 and backlog.seconds_left > _WORTH_WORKERS:
             import joblib
 
             size = joblib.cpu_count()
         if size == 1:
+            return None
+        if reason := _unlike_workers(plan):
+            self._progress.note(f"Playing in this process alone, since {reason}.")
+            self._jobs = 1
             return None
         try:
             load = payload.pack(plan.jobs, plan.fingerprints, with_files=False)
@@ -75,8 +87,17 @@ class Dispatcher:
         compile_rules(backlog.jobs, plan.preflight.environments)
         return LocalWorkers(load, min(size, backlog.runs))
 
+    def _finished(
+        self, workers: Workers, running: Iterable[Future[Outcome]]
+    ) -> set[Future[Outcome]]:
+        """Wait a second at most for these, and say so when there is nobody to play them."""
+        idle, self._idle = self._idle, not workers.size
+        if self._idle and not idle:
+            self._progress.note(f"{self._scheduler} has no worker; waiting for one to join.")
+        return concurrent.futures.wait(running, 1, concurrent.futures.FIRST_COMPLETED).done
+
     def _share_out(self, backlog: Backlog, workers: Workers) -> None:
-        running: dict[concurrent.futures.Future[Outcome], Piece] = {}
+        running: dict[Future[Outcome], Piece] = {}
         suspects: list[Piece] = []
         backlog.spread(workers.size)
         while backlog.runs or running:
@@ -85,15 +106,12 @@ class Dispatcher:
                 if backlog.runs and not suspects:
                     piece = backlog.take()
                     running[workers.submit(piece)] = piece
-            done, _ = concurrent.futures.wait(running, 1, concurrent.futures.FIRST_COMPLETED)
-            for future in done:
+            for future in self._finished(workers, running):
                 piece = running.pop(future)
                 try:
-                    self._keep(backlog, piece, future.result())
+                    self._keep(backlog, piece, _outcome(future, workers))
                 except workers.deaths:
                     suspects.append(piece)
-                except concurrent.futures.CancelledError:
-                    raise ConnectionError("the scheduler is gone; finished runs are kept") from None
             while suspects and not running:
                 self._retry_alone(backlog, workers, suspects.pop())
 
@@ -101,8 +119,11 @@ class Dispatcher:
         """A dead worker takes others' work down too. Only a run that kills one alone has failed."""
         for job, seed in itertools.product(*piece):
             alone = Piece((job,), [seed])
+            future = workers.submit(alone)
+            while not self._finished(workers, [future]):
+                pass
             try:
-                outcome = workers.submit(alone).result()
+                outcome = _outcome(future, workers)
             except workers.deaths:
                 reason = "its worker process died, perhaps for lack of memory"
                 outcome = Outcome({}, [Failure(job.key, job.label, seed, None, reason)])
@@ -117,3 +138,22 @@ class Dispatcher:
             backlog.learn(piece.jobs, outcome.seconds)
         self.failures += outcome.failures
         self._progress.advance(len(piece.jobs) * len(piece.seeds))
+
+
+def _unlike_workers(plan: Plan) -> str:
+    """Why workers would run other code than the fingerprints describe, or nothing."""
+    if altered := altered_modules(plan):
+        return f"the module {altered[0]} differs in memory from what workers would import"
+    return ""
+
+
+def _outcome(future: Future[Outcome], workers: Workers) -> Outcome:
+    """A run's own errors come back in the outcome, so any other is the workers'."""
+    try:
+        return future.result()
+    except concurrent.futures.CancelledError:
+        raise ConnectionError(SCHEDULER_GONE) from None
+    except Exception as error:
+        if isinstance(error, (InputError, *workers.deaths)):
+            raise
+        raise ConnectionError(f"a worker could not play: {plugins.explained(error)}") from error

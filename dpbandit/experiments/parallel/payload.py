@@ -4,27 +4,30 @@ import contextlib
 import importlib
 import io
 import pickle
+import re
 import sys
 import tempfile
 import threading
 import uuid
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import cloudpickle
 
 from dpbandit import plugins
 from dpbandit.checks import InputError
-from dpbandit.experiments.planning.fingerprint import Fingerprints, package_digest, versions
+from dpbandit.experiments.planning.build import package_digest, versions
+from dpbandit.experiments.planning.fingerprint import Fingerprints
 from dpbandit.experiments.simulate.episode import Environments, Outcome, play_seeds
 from dpbandit.experiments.simulate.job import Job
 
 
 @dataclass(frozen=True)
 class Payload:
-    """All that a worker needs.
+    """All that a worker needs. Its paths have forward slashes, whatever the sender's system.
 
     Attributes:
         jobs: The pickled jobs, by key.
@@ -33,7 +36,7 @@ class Payload:
     """
 
     token: str
-    build: tuple[str, str]
+    build: dict[str, str]
     jobs: bytes
     files: dict[str, bytes] | None
     roots: list[str]
@@ -41,14 +44,17 @@ class Payload:
 
 
 def pack(jobs: dict[str, Job], fingerprints: Fingerprints, *, with_files: bool) -> Payload:
-    paths = {str(path) for path in (*fingerprints.files, *fingerprints.roots)}
+    paths = {str(path): path for path in (*fingerprints.files, *fingerprints.roots)}
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, value: Any) -> list[bytes | bool] | None:
-            """Mark each path that must be looked for in the worker's copy of the files."""
-            if isinstance(value, str | Path) and str(value) in paths:
-                return [str(value).encode(errors="surrogateescape"), isinstance(value, Path)]
-            return None
+            """Mark every path object, and say which paths lie in the worker's copy."""
+            if not isinstance(value, str | PurePath):
+                return None
+            path, is_text = paths.get(str(value), value), isinstance(value, str)
+            if isinstance(path, str):
+                return None
+            return [path.as_posix().encode(errors="surrogateescape"), is_text, str(value) in paths]
 
     pickled = io.BytesIO()
     try:
@@ -57,24 +63,35 @@ def pack(jobs: dict[str, Job], fingerprints: Fingerprints, *, with_files: bool) 
         raise InputError(f"the spec cannot be sent to workers ({error}); use one job") from error
     files = None
     if with_files:
-        files = {str(path): path.read_bytes() for path in fingerprints.files if path.is_file()}
-    roots = sorted(map(str, fingerprints.roots))
-    return Payload(uuid.uuid4().hex, _build(), pickled.getvalue(), files, roots, str(Path.cwd()))
+        files = {
+            path.as_posix(): path.read_bytes() for path in fingerprints.files if path.is_file()
+        }
+    roots = sorted(root.as_posix() for root in fingerprints.roots)
+    return Payload(
+        uuid.uuid4().hex, _build(), pickled.getvalue(), files, roots, Path.cwd().as_posix()
+    )
 
 
-def _build() -> tuple[str, str]:
+def _build() -> dict[str, str]:
     """What must agree between processes for their numbers to agree."""
-    return package_digest(), versions()["numpy"]
+    return versions() | {"dpbandit's source": package_digest()}
 
 
 class _Unpacked:
     """A payload on a worker. Its files lie in a temporary folder, laid out as on the sender."""
 
-    def __init__(self, payload: Payload) -> None:
-        if payload.build != _build():
-            raise InputError("a worker has another version of dpbandit or NumPy; install the same")
+    def __init__(self, payload: Payload, scratch: str | None) -> None:
+        differences = [
+            f"{name} is {version} there and {payload.build.get(name)} here"
+            for name, version in _build().items()
+            if version != payload.build.get(name)
+        ]
+        if differences:
+            raise InputError(f"a worker would give other numbers: {', '.join(differences)}")
         self.token = payload.token
-        self._copy = None if payload.files is None else tempfile.TemporaryDirectory(".dpbandit")
+        self._copy = None
+        if payload.files is not None:
+            self._copy = tempfile.TemporaryDirectory(".dpbandit", dir=scratch)
         for name, content in (payload.files or {}).items():
             self._here(name).parent.mkdir(parents=True, exist_ok=True)
             self._here(name).write_bytes(content)
@@ -96,8 +113,9 @@ class _Unpacked:
 
         class Unpacker(pickle.Unpickler):
             def persistent_load(self, mark: Any) -> str | Path:
-                path = here(mark[0].decode(errors="surrogateescape"))
-                return path if mark[1] else str(path)
+                name, is_text, is_sent = mark
+                path = (here if is_sent else Path)(name.decode(errors="surrogateescape"))
+                return str(path) if is_text else path
 
         try:
             return dict(Unpacker(io.BytesIO(self._pickled)).load())
@@ -105,7 +123,9 @@ class _Unpacked:
             raise InputError(f"a worker cannot load the spec: {plugins.explained(error)}") from None
 
     def _here(self, name: str) -> Path:
-        return Path(name) if self._copy is None else Path(self._copy.name, *Path(name).parts[1:])
+        if self._copy is None:
+            return Path(name)
+        return Path(self._copy.name, re.sub(r"^(\w):|^/+", r"\1", name))  # a drive becomes a folder
 
     def close(self) -> None:
         """Forget the user's modules and delete their files: a cluster's workers live on."""
@@ -123,16 +143,22 @@ _turn = threading.RLock()  # runs change the working folder and the global gener
 _held: list[_Unpacked] = []
 
 
-def work(payload: Payload, keys: list[str], seeds: Sequence[int]) -> Outcome:
-    """A worker's task. A payload is unpacked once."""
+def work(
+    payload: Payload, keys: list[str], seeds: Sequence[int], scratch: str | None = None
+) -> Outcome:
+    """A worker's task. A payload is unpacked once, in `scratch`, and deleted with the payload."""
     with _turn:
         if not _held or _held[0].token != payload.token:
-            release()
-            _held.append(_Unpacked(payload))
+            while _held:
+                _held.pop().close()
+            _held.append(_Unpacked(payload, scratch))
+            # On a thread, since a run may have the turn, and the worker's heartbeat must not wait.
+            release = threading.Thread(target=_release, args=(payload.token,), daemon=True)
+            weakref.finalize(payload, release.start).atexit = False
         return _held[0].play(keys, seeds)
 
 
-def release() -> None:
+def _release(token: str) -> None:
     with _turn:
-        while _held:
+        if _held and _held[0].token == token:
             _held.pop().close()

@@ -1,6 +1,7 @@
 """Where runs are played: other processes on this machine, or a Dask cluster."""
 
 import contextlib
+import logging
 import math
 import os
 import signal
@@ -19,6 +20,7 @@ from dpbandit.experiments.simulate.episode import Outcome
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CONNECT_SECONDS = 10
+SCHEDULER_GONE = "the scheduler is gone; finished runs are kept, and the same command goes on"
 _received: list[Payload] = []  # in a local worker: the payload that it started with
 
 
@@ -79,13 +81,20 @@ def _work(keys: list[str], seeds: Sequence[int]) -> Outcome:
 
 
 def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    import psutil
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 
 class ClusterWorkers:
-    """The workers of a Dask scheduler, which itself moves work off one that dies."""
+    """The workers of a Dask scheduler, which itself moves work off one that dies.
+
+    However this client ends, the scheduler drops the payload, and the workers delete its files.
+    """
 
     def __init__(self, load: Payload, address: str) -> None:
         try:
@@ -109,25 +118,37 @@ class ClusterWorkers:
     @property
     def size(self) -> int:
         """Threads, asked anew now and then, since workers come and go."""
+        if self._client.status != "running":
+            raise ConnectionError(SCHEDULER_GONE)
         if time.monotonic() > self._asked + 1:
-            self._asked, self._size = time.monotonic(), sum(self._client.nthreads().values())
+            try:
+                self._asked, self._size = time.monotonic(), sum(self._client.nthreads().values())
+            except OSError:
+                raise ConnectionError(SCHEDULER_GONE) from None
         return self._size
 
     def submit(self, piece: Piece) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(payload.work, self._load, *_named(piece))
+        future: Future[Outcome] = self._executor.submit(
+            _work_on_cluster, self._load, *_named(piece)
+        )
         return future
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
-        with contextlib.suppress(OSError):
-            self._client.run(_release_soon, on_error="ignore")
-        self._client.close()
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True  # it logs a lost scheduler's traceback
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
 
 
 def _itself(load: Payload) -> Payload:
     return load
 
 
-def _release_soon() -> None:
-    """On a thread, since a run may hold the worker and this call must not block its heartbeat."""
-    threading.Thread(target=payload.release, daemon=True).start()
+def _work_on_cluster(load: Payload, keys: list[str], seeds: list[int]) -> Outcome:
+    """Files go in the worker's own folder, which Dask clears even after a crash."""
+    import distributed
+
+    return payload.work(load, keys, seeds, distributed.get_worker().local_directory)

@@ -1,61 +1,66 @@
 """Digests of all that a result depends on: options, data files and code."""
 
-import contextlib
-import functools
 import hashlib
-import importlib.metadata
-import inspect
 import os
-import random
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
-
-import numpy as np
 
 from dpbandit import plugins
 from dpbandit.checks import InputError
-from dpbandit.numerics.jit import source_digest
+from dpbandit.experiments.planning import objects
+from dpbandit.experiments.planning.build import LIBRARIES, package_digest, package_files
+from dpbandit.numerics import sources
 
-_LIBRARIES = ("dpbandit", "gymnasium", "numba", "numpy", "pandas", "scikit-learn", "scipy")
-_BOOKKEEPING = {  # names whose values tell where code stands, not what it does
-    *("__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"),
-    *("__module__", "__name__", "__file__", "__doc__", "__annotations__"),
-}
-_GLOBAL_GENERATORS = [getattr(module.shuffle, "__self__", ...) for module in (random, np.random)]
+KNOWN = {"__main__", *LIBRARIES, *sys.stdlib_module_names}  # modules that count by name alone
 
 
 def digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
-@functools.cache
-def versions() -> dict[str, str]:
-    return {name: importlib.metadata.version(name) for name in _LIBRARIES}
-
-
-@functools.cache
-def package_digest() -> str:
-    """A digest of our own sources."""
-    return source_digest(("dpbandit", "dpbandit.agents", "dpbandit.environments"))
-
-
 class Fingerprints:
-    """Describes values and code, and notes the user's files that they rest on.
+    """Describes values and code as they are in memory, and notes the files that they rest on.
+
+    What cannot be described gets a digest that never recurs, so that its runs are not reused.
 
     Attributes:
-        files: The digest of each such file or folder.
+        packages: Installed packages to describe as closely as the user's own modules.
+        files: The digest of each of the user's files and folders.
         roots: The folders from which the user's modules are imported.
+        unknown: What could not be described, in words.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, packages: Iterable[str] = ()) -> None:
+        self.packages = set(packages)
         self.files: dict[Path, str] = {}
         self.roots: set[Path] = set()
+        self.unknown: set[str] = set()
+        self._token = uuid.uuid4().hex
         self._stamps: dict[Path, tuple[int, int]] = {}
-        self._modules: dict[str, str] = {}
+        self._modules: dict[ModuleType, _Walk] = {}
+        self._installed: dict[str, tuple[str, bool]] = {}
+        self._states: dict[ModuleType, _Walk] = {}
         self._digests: dict[int, tuple[Any, str]] = {}
+
+    def of_package(self) -> str:
+        if sources.edited(package_files()):
+            self.unknown.add("dpbandit's source changed after it was imported")
+            return self._token
+        return package_digest()
+
+    @property
+    def modules(self) -> list[ModuleType]:
+        """The user's modules that were met."""
+        return list(self._states)
+
+    def of_state(self, module: ModuleType) -> str:
+        """A digest of what a module holds: its settings, and the code that was really imported."""
+        return self._state(module).digest
 
     def of_file(self, path: Path) -> str:
         if path not in self.files and path.is_dir():
@@ -75,7 +80,26 @@ class Fingerprints:
 
     def of(self, value: Any) -> str:
         """A digest of a value, a class or a function that is the same in every process."""
-        return digest(self._walk(value, {}))
+        walks, visited = [self._walked(value)], set[ModuleType]()
+        for walk in walks:  # it grows by the modules that each walk meets
+            walks += map(self._state, walk.modules - visited)
+            visited |= walk.modules
+        unknown = {reason for walk in walks for reason in walk.unknown}
+        self.unknown |= unknown
+        return digest([sorted(walk.digest for walk in walks), self._token if unknown else ""])
+
+    def _walked(self, value: Any) -> "_Walk":
+        walk = _Walk()
+        walk.digest = digest(self._walk(value, walk))
+        walk.seen.clear()
+        return walk
+
+    def _state(self, module: ModuleType) -> "_Walk":
+        if module not in self._states:
+            held = vars(module)
+            names = sorted(name for name in held if not name.startswith("__"))
+            self._states[module] = self._walked([(name, held[name]) for name in names])
+        return self._states[module]
 
     def _of_data(self, value: Any) -> str:
         import joblib
@@ -84,100 +108,90 @@ class Fingerprints:
             self._digests[id(value)] = value, joblib.hash(value)
         return self._digests[id(value)][1]
 
-    def _walk(self, value: Any, seen: dict[int, Any]) -> Any:
-        """A value as nested plain data. `seen` holds the objects met, to stop at cycles."""
+    def _walk(self, value: Any, walk: "_Walk") -> Any:
+        """A value as nested plain data."""
         if isinstance(value, str | Path) and os.path.isabs(value) and Path(value) in self.files:
             return Path(value).suffix, self.files[Path(value)]
         if value is None or isinstance(value, str | bytes | int | float | Path):
             return value
         if isinstance(value, ModuleType):
-            return self._of_module(value)
+            source = self._source(value)
+            walk.modules |= source.modules
+            walk.unknown |= source.unknown
+            return source.digest
         if isinstance(value, set | frozenset):
-            return sorted(repr(self._walk(item, seen)) for item in value)
+            return sorted(repr(self._walk(item, walk)) for item in value)
         if isinstance(value, tuple):
-            return tuple(self._walk(item, seen) for item in value)
+            return tuple(self._walk(item, walk) for item in value)
         if type(value).__module__.partition(".")[0] in ("numpy", "pandas"):
             return self._of_data(value)
-        if id(value) in seen:
-            return "object", seen[id(value)][0]
-        seen[id(value)] = len(seen), value
-        return [self._walk(part, seen) for part in self._parts(value)]
+        if id(value) in walk.seen:
+            return "object", walk.seen[id(value)][0]
+        walk.seen[id(value)] = len(walk.seen), value
+        found = objects.parts(value, self.packages)
+        if found is None:
+            walk.unknown.add(f"a plug-in holds a {type(value).__name__}, whose state is hidden")
+        return [self._walk(part, walk) for part in ([type(value)] if found is None else found)]
 
-    def _parts(self, value: Any) -> Iterable[Any]:
-        if isinstance(value, list):
-            return value
-        if isinstance(value, Mapping):
-            return value.items()
-        if isinstance(value, CodeType):
-            return value.co_code, value.co_names, value.co_consts
-        if isinstance(value, type | FunctionType):
-            return _definition(value)
-        if isinstance(value, property):
-            return value.fget, value.fset
-        if isinstance(value, functools.cached_property):
-            return [value.func]
-        if hasattr(value, "__wrapped__"):  # static methods, caches, Numba's functions
-            return [value.__wrapped__]
-        if any(getattr(value, "__self__", None) is owner for owner in _GLOBAL_GENERATORS):
-            return [value.__name__]
-        try:
-            recipe = value.__reduce_ex__(4)  # what pickling would keep
-        except Exception:  # locks and open files hold nothing that a result depends on
-            return [type(value)]
-        return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+    def _source(self, module: ModuleType) -> "_Walk":
+        """A digest of a module's files, with the modules whose state counts too."""
+        if module not in self._modules:
+            self._modules[module] = source = _Walk()
+            source.digest = digest(self._read(module, source))
+        return self._modules[module]
 
-    def _of_module(self, module: ModuleType) -> str:
-        if module.__name__ not in self._modules:
-            self._modules[module.__name__] = digest(self._sources(module))
-        return self._modules[module.__name__]
-
-    def _sources(self, module: ModuleType) -> Any:
+    def _read(self, module: ModuleType, source: "_Walk") -> Any:
         name, file = module.__name__, getattr(module, "__file__", None)
         top = name.partition(".")[0]
-        if file is None or top in ("__main__", *_LIBRARIES) or top in sys.stdlib_module_names:
+        if top in KNOWN:
+            return name
+        if top in self.packages or plugins.is_users(name, file or next(iter(_folders(module)), "")):
+            source.modules.add(module)
+        if file is None:
             return name
         path = Path(file).resolve()
         if not plugins.is_users(name, path):
-            package = getattr(sys.modules[top], "__path__", [])
-            paths = [item for folder in package for item in sorted(Path(folder).rglob("*.py"))]
-            return [item.read_bytes() for item in paths or [path]]
+            return self._of_installed(top, path, source)
         if path.suffix != ".py":
+            if sources.edited([path]):
+                source.unknown.add(f"{path.name} was built after dpbandit was imported")
             return self.of_file(path)
         root = path.parents[name.count(".") + (path.name == "__init__.py")]
         found = plugins.imported_files(path, root, name)
-        for imported, source in found.items():
-            self.roots.add(source.parents[imported.count(".") + (source.name == "__init__.py")])
-        return sorted(self.of_file(source) for source in found.values())
+        source.modules |= {sys.modules[other] for other in found if other in sys.modules}
+        for imported, other in found.items():
+            self.roots.add(other.parents[imported.count(".") + (other.name == "__init__.py")])
+        return sorted(map(self.of_file, found.values()))
+
+    def _of_installed(self, package: str, path: Path, source: "_Walk") -> str:
+        if package not in self._installed:
+            folders = _folders(sys.modules.get(package))
+            paths = [item for folder in folders for item in sorted(Path(folder).rglob("*.py"))]
+            paths = paths or [path]
+            self._installed[package] = sources.source_digest(paths), sources.edited(paths)
+        found, edited = self._installed[package]
+        if edited:
+            source.unknown.add(f"the package {package} changed after dpbandit was imported")
+        return found
 
 
-def _definition(value: type | FunctionType) -> list[Any]:
-    """Its module, and for the user's code what is in memory, which in a notebook is in no file."""
-    module = sys.modules.get(value.__module__)
-    parts: list[Any] = [value.__qualname__, module]
-    name, file = value.__module__ or "", getattr(module, "__file__", None) or ""
-    from_exec = name == "builtins" and "__module__" in vars(value)
-    users = name == "__main__" or from_exec or plugins.is_users(name, file)
-    if isinstance(value, FunctionType):
-        for cell in value.__closure__ or ():
-            with contextlib.suppress(ValueError):  # a cell may be empty
-                parts.append(cell.cell_contents)
-        if users:
-            parts += [value.__code__, value.__defaults__, value.__kwdefaults__]
-            names = sorted(set(_names(value.__code__)) - _BOOKKEEPING)
-            parts += [(key, value.__globals__[key]) for key in names if key in value.__globals__]
-    elif users:
-        members = vars(value)
-        parts += [
-            value.__bases__,
-            *((k, members[k]) for k in sorted(members.keys() - _BOOKKEEPING)),
-        ]
-    return parts
+@dataclass
+class _Walk:
+    """A description, and what was met on the way to it.
+
+    Attributes:
+        modules: The user's modules, whose state is described apart.
+        seen: The objects, to stop at cycles.
+    """
+
+    digest: str = ""
+    modules: set[ModuleType] = field(default_factory=set)
+    unknown: set[str] = field(default_factory=set)
+    seen: dict[int, Any] = field(default_factory=dict)
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in filter(inspect.iscode, code.co_consts):
-        yield from _names(constant)
+def _folders(module: ModuleType | None) -> list[str]:
+    return list(getattr(module, "__path__", ()))
 
 
 def _stamp(path: Path) -> tuple[int, int]:

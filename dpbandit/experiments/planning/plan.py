@@ -1,6 +1,7 @@
 """From a spec to checked jobs, and the cells that will show their results."""
 
 import os
+import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from dpbandit.checks import InputError, TooLargeError
 from dpbandit.core.feedback.timeline import IMMEDIATE, Feedback
 from dpbandit.core.problem import MAX_HORIZON
 from dpbandit.experiments.planning import tuning, validate
-from dpbandit.experiments.planning.fingerprint import Fingerprints, digest, package_digest, versions
+from dpbandit.experiments.planning.build import versions
+from dpbandit.experiments.planning.fingerprint import KNOWN, Fingerprints, digest
 from dpbandit.experiments.planning.preflight import Preflight
 from dpbandit.experiments.simulate.job import Job, Stream
 from dpbandit.experiments.spec import sweep
@@ -31,20 +33,24 @@ class Plan:
     Attributes:
         jobs: Every job, by key, tuning's candidates included.
         fingerprints: Knows the user's files that the jobs need.
+        inherited: The user's modules that were imported before, and may differ from their files.
     """
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.jobs: dict[str, Job] = {}
-        self.fingerprints = Fingerprints()
         self._streams: dict[str, Stream] = {}
         self._code: dict[Factory, str] = {}
-        plugins.forget_files()
+        self.fingerprints = Fingerprints()
+        data = [self.fingerprints.of_file(path) for path in spec.data]
+        plugins.forget_files(data)
+        before = dict(sys.modules)
         pairs = sweep.pairs(spec)
+        factories = {factory for pair in pairs for factory in (pair.agent, pair.environment)}
+        self.fingerprints.packages |= {factory.package for factory in factories} - KNOWN
         located = locate(pairs, validate.mentioned(spec))
         self._wanted = validate.wanted(spec, located.columns)
-        data = [self.fingerprints.of_file(path) for path in spec.data]
-        self._common = digest([package_digest(), versions(), sorted(data)])
+        self._common = digest([self.fingerprints.of_package(), versions(), sorted(data)])
 
         cells: dict[object, tuple[Cell, Pair]] = {}
         for pair, params in zip(pairs, located.all_params, strict=True):
@@ -56,6 +62,8 @@ class Plan:
                     "give each agent a label, or each setting a title"
                 )
             sweep.require_few(len(self.jobs))
+        fresh = {module for name, module in sys.modules.items() if module is not before.get(name)}
+        self.inherited = [module for module in self.fingerprints.modules if module not in fresh]
         self._require_few_runs([cell for cell, _ in cells.values()])
         self.preflight = Preflight(self._wanted, spec.seeds[0])
         kept = self._checked(list(cells.values()))

@@ -70,8 +70,13 @@ class Factory:
         return {key: found[key] for key in named & set(found)}
 
     @property
+    def package(self) -> str:
+        """The top-level package or module that defines it."""
+        return (getattr(self.build, "__module__", None) or "").partition(".")[0]
+
+    @property
     def built_in(self) -> bool:
-        return getattr(self.build, "__module__", "").startswith("dpbandit.")
+        return self.package == "dpbandit"
 
     def default(self, key: str) -> Any:
         if key not in self.parameters:

@@ -5,12 +5,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import gymnasium as gym
 import psutil
 import pytest
+from support.processes import python, until
 
 import dpbandit
 from dpbandit import registry
@@ -20,23 +20,6 @@ pytestmark = pytest.mark.usefixtures("project", "no_drawing")
 
 def numbers(results):
     return results.curves.drop(columns="seconds")
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
-@contextlib.contextmanager
-def python(*arguments, **options):
-    with subprocess.Popen([sys.executable, *map(str, arguments)], **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def notebook_class():
@@ -88,7 +71,7 @@ def test_a_killed_command_keeps_its_work_and_leaves_no_worker(name, jobs):
         workers = psutil.Process(process.pid).children()
         process.send_signal(getattr(signal, name))
         errors = process.communicate(timeout=60)[1]  # its workers hold this pipe open too
-    assert process.returncode != 0
+    assert process.returncode == (130 if name == "SIGINT" else -signal.SIGKILL)
     assert "Traceback" not in errors
     assert len(workers) >= jobs - 1
 
