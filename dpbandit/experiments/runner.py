@@ -75,6 +75,8 @@ class Runner:
         for cell in skipped[:_MOST_NOTES]:
             where = f" at {listing(cell.params)}" if cell.params else ""
             self.progress.note(f"Skipped {cell.agent}{where}: {cell.skipped}")
+        for reason in sorted(plan.fingerprints.unknown) if out else ():
+            self.progress.note(f"These runs will not be reused, since {reason}.")
         path = Path(tempfile.mkdtemp(".dpbandit")) if out is None else out.absolute()
         with (
             isolation.kept_random_state(),
@@ -87,7 +89,7 @@ class Runner:
             self._fill(plan, folder, runs)
             results = Results(plan.manifest, runs)
             if out is not None and not folder.has_reports:
-                files.write(results, path)
+                files.write(results, folder)
         return results
 
     def execute_study(self, specs: dict[str, Path], out: Path) -> Study:
@@ -104,7 +106,7 @@ class Runner:
                 parts[name] = self.execute(plan, out / name)
                 folder.describe({"parts": list(parts)}, files.STUDY_FILES)
             study = Study(parts)
-            files.write_study(study, out)
+            files.write_study(study, folder)
         return study
 
     def _fill(self, plan: Plan, folder: Folder, runs: Runs) -> None:

@@ -5,6 +5,7 @@ import functools
 import itertools
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from html import escape
 
@@ -15,17 +16,28 @@ from dpbandit.experiments.report.tables import Best, Table
 from dpbandit.experiments.spec import labels
 
 _NARROWEST = 11
+_PLAIN = {"ε": "eps", "δ": "delta", "∞": "inf", "√": "sqrt ", "±": "+-"}
 
 
 def text(tables: list[Table], most_rows: int = 150) -> str:
     """Plain columns that fit the terminal."""
     width = min(shutil.get_terminal_size((100, 0)).columns, 120)
-    return "\n\n".join("\n".join(_lines(table, width, most_rows)) for table in tables) + "\n"
+    pages = ("\n".join(_lines(table, width, most_rows)) for table in tables)
+    return _printable("\n\n".join(pages)) + "\n"
+
+
+def _printable(entry: str) -> str:
+    """With a plain stand-in for each character that standard output cannot encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    for symbol, plain in _PLAIN.items():
+        if not symbol.encode(encoding, "ignore"):
+            entry = entry.replace(symbol, plain)
+    return entry.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _lines(table: Table, width: int, most_rows: int) -> list[str]:
     listed = [(section, row) for section, rows in table.sections.items() for row in rows]
-    shown = [(section, _written(row, str, "*{}")) for section, row in listed[:most_rows]]
+    shown = [(section, _written(row, _printable, "*{}")) for section, row in listed[:most_rows]]
     widths, gap = _fitted(table, [row for _, row in shown], width)
 
     def laid_out(row: list[str]) -> list[str]:

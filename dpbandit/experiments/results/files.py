@@ -5,7 +5,7 @@ from pathlib import Path
 from dpbandit.experiments.report import formats
 from dpbandit.experiments.results.loading import Study, load
 from dpbandit.experiments.results.results import Results
-from dpbandit.experiments.storage.folder import locked, read_index, write_whole
+from dpbandit.experiments.storage.folder import Folder, locked, read_index
 from dpbandit.experiments.storage.manifest import Manifest
 
 _KINDS = ("png", "pdf")
@@ -30,43 +30,41 @@ def _frames(manifest: Manifest) -> list[str]:
     return [name for name, has_rows in present.items() if has_rows]
 
 
-def write(results: Results, folder: Path) -> None:
+def write(results: Results, folder: Folder) -> None:
     from dpbandit.experiments.report import plots
 
     _write_summaries(results, folder)
     for name in _frames(results.manifest):
-        write_whole(
-            folder / f"{name}.csv", formats.comma_separated(getattr(results, name)).encode()
-        )
+        folder.write(f"{name}.csv", formats.comma_separated(getattr(results, name)).encode())
     for spec in results.manifest.figures:
         figure = plots.draw(results, spec)
         for kind in _KINDS:
-            write_whole(folder / f"{spec.name}.{kind}", plots.rendered(figure, kind))
+            folder.write(f"{spec.name}.{kind}", plots.rendered(figure, kind))
             figure.set_layout_engine("none")  # the first file's layout serves the second
 
 
-def write_study(study: Study, folder: Path) -> None:
+def write_study(study: Study, folder: Folder) -> None:
     """The parts' summaries joined, and a copy of the main part's first figure."""
     _write_summaries(study, folder)
     for name in _MAIN_FIGURE:
-        write_whole(folder / name, (folder / next(iter(study.parts)) / name).read_bytes())
+        folder.write(name, (folder.path / next(iter(study.parts)) / name).read_bytes())
 
 
-def _write_summaries(results: Results | Study, folder: Path) -> None:
+def _write_summaries(results: Results | Study, folder: Folder) -> None:
     contents = formats.comma_separated(results.summary), results.to_markdown(), results.to_latex()
     for name, content in zip(_SUMMARIES, contents, strict=True):
-        write_whole(folder / name, content.encode())
+        folder.write(name, content.encode())
 
 
 def rewrite(path: Path) -> Results | Study:
     """Make a folder's tables and figures anew from its stored runs."""
     read_index(path)  # before the lock leaves a file in a folder that is not ours
-    with locked(path):
+    with locked(path) as folder:
         results = load(path)
         if isinstance(results, Results):
-            write(results, path)
+            write(results, folder)
             return results
         for name in results.parts:
             rewrite(path / name)
-        write_study(results, path)
+        write_study(results, folder)
         return results

@@ -1,8 +1,11 @@
 """A results folder: its lock, its `spec.json`, and which of its files are ours to replace."""
 
 import contextlib
+import hashlib
+import itertools
 import json
 import os
+import sys
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +18,7 @@ from dpbandit.checks import InputError
 FORMAT = 1
 INDEX = "spec.json"
 _MARK = "dpbandit_format"
+_WRITTEN = ".dpbandit.written"  # a line for each report's checksum
 _UNFINISHED = ".dpbandit-{}.tmp"
 
 
@@ -70,9 +74,30 @@ class Folder:
             write_whole(self.path / INDEX, text.encode())
             self.index, self._ours = json.loads(text), set(files)
 
+    def write(self, name: str, content: bytes) -> None:
+        """Write a report. Its checksum goes first, so that a crash leaves none unknown."""
+        self._discard(name)
+        with (self.path / _WRITTEN).open("a") as written:
+            print(hashlib.sha256(content).hexdigest(), file=written)
+        write_whole(self.path / name, content)
+
     def discard_reports(self) -> None:
-        for name in self._ours:
-            (self.path / name).unlink(missing_ok=True)
+        for name in sorted(self._ours):
+            self._discard(name)
+        (self.path / _WRITTEN).unlink(missing_ok=True)
+
+    def _discard(self, name: str) -> None:
+        """Delete a report, or move it aside unless it is known to be as we wrote it."""
+        path, written = self.path / name, self.path / _WRITTEN
+        if not path.exists():
+            return
+        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+        if written.exists() and checksum in written.read_text():
+            path.unlink()
+            return
+        spare = (path.with_suffix(f".kept-{n}{path.suffix}") for n in itertools.count(1))
+        kept = path.rename(next(other for other in spare if not os.path.lexists(other)))
+        print(f"{name} may hold edits, so it is kept as {kept}", file=sys.stderr)
 
     @property
     def has_reports(self) -> bool:

@@ -187,6 +187,18 @@ def test_other_files_stay_and_our_outdated_figures_go(run):
     assert Path("out/estimation_error.png").read_text() == "mine"
 
 
+@pytest.mark.parametrize("again", ["run", "plot"])
+def test_notes_added_to_a_report_are_kept(run, command, again):
+    run("uniform", out="out")
+    for n in (1, 2):
+        notes = Path("out/summary.md").read_text("utf-8") + f"Note {n}"
+        Path("out/summary.md").write_text(notes, "utf-8")
+        run("uniform", out="out", seeds=3 + n) if again == "run" else command("plot", "out")
+        assert Path(f"out/summary.kept-{n}.md").read_text("utf-8") == notes
+        assert "Note" not in Path("out/summary.md").read_text("utf-8")
+    assert len(list(Path("out").glob("*kept*"))) == 2
+
+
 def test_a_folder_in_use_is_refused(run):
     with folder.locked(Path("out")), pytest.raises(dpbandit.InputError, match="another run"):
         run("uniform", out="out")
