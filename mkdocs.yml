@@ -65,6 +65,7 @@ nav:
           - Batch optimizers: privacy/proofs/batch-optimizers.md
   - Benchmarks:
       - benchmarks/regret.md
+      - benchmarks/deployment.md
       - benchmarks/speed.md
       - benchmarks/optimisation-study.md
   - API reference:
