@@ -44,6 +44,7 @@ nav:
       - guide/feedback.md
       - guide/tables.md
       - guide/plugins.md
+      - guide/compiled-agents.md
       - guide/optimizers.md
   - Methods:
       - dp-cfw: methods/dp-cfw.md
