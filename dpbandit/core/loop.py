@@ -2,7 +2,7 @@
 
 import inspect
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -43,16 +43,23 @@ def stands_for(thing: object, fast: str, *slow: str) -> bool:
 
 def require_mask(agent: Any) -> None:
     """Refuse an agent that could not be told which arms are on offer."""
-    if not _takes(agent.act, "mask"):
+    if not _takes_mask(agent):
         raise InputError(
             f'the environment gives info["action_mask"], but {type(agent).__name__}.act takes no '
             "mask; write act(self, context, mask=None)"
         )
 
 
-def _takes(method: Callable[..., Any], name: str) -> bool:
-    parameters = inspect.signature(method).parameters
-    return name in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+def _takes_mask(agent: Any) -> bool:
+    parameters = _parameters(agent.act)
+    return "mask" in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+
+
+def _parameters(method: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(method).parameters
+    except ValueError:  # an extension module's method need not tell
+        return {}
 
 
 class Loop:
@@ -122,7 +129,7 @@ class RoundLoop(Loop):
         self._steps: deque[int] = deque()
         self._held: dict[int, tuple[Floats, int, float, Hashable]] = {}
         self._visits = Visits.of(agent)
-        self._takes_mask, self._takes_user = _takes(agent.act, "mask"), _takes(agent.learn, "user")
+        self._takes_mask, self._takes_user = _takes_mask(agent), "user" in _parameters(agent.learn)
 
     def act(self, context: Floats, mask: Bools | None, first: int, arms: int) -> int:
         """The agent's choice, checked, among `arms` arms that are numbered from `first`."""

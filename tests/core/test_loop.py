@@ -104,6 +104,23 @@ def test_a_plug_in_that_claims_privacy_gets_each_user_once():
     assert agent.learned == block.rewards[firsts, 1].tolist()
 
 
+def test_a_plug_in_is_told_the_user_only_if_it_names_that_parameter():
+    class Curious(Plain):
+        def learn(self, context, arm, reward, user=None):
+            self.learned.append(user)
+
+    class Forwarding(Plain):
+        def learn(self, *arguments, **keywords):
+            super().learn(*arguments, **keywords)
+
+    _, block = stream(users=5)
+    curious, forwarding = Curious(), Forwarding()
+    loop_for(curious).play(block)
+    loop_for(forwarding).play(block)
+    assert curious.learned == block.users.tolist()
+    assert len(forwarding.learned) == ROUNDS
+
+
 def test_a_plug_in_must_take_the_mask_and_obey_it():
     class Deaf(Plain):
         def act(self, context, mask=None):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,9 @@ def pairs(spec: Spec) -> list[Pair]:
         row = dict(row)
         title = text("title", row.pop("title", ""))
         for_agents = table("a setting's agent", row.pop("agent", {}))
-        feedbacks = _feedbacks(spec, row.pop("feedback", {}))
+        feedbacks = _feedbacks(spec, _feedback_of(row))
+        if isinstance(row.get("feedback"), Mapping):
+            del row["feedback"]
         given = spec.environment | row
         for name in listed(given.pop("id")):
             environment = environment_of(name)
@@ -88,10 +90,15 @@ def grid(factory: Factory, options: Options) -> list[Options]:
     return [dict(zip(options, values, strict=True)) for values in itertools.product(*axes)]
 
 
+def _feedback_of(row: Options) -> Options:
+    """A row's own `[feedback]`. If that key holds no table, it is the environment's option."""
+    return dict(row["feedback"]) if isinstance(row.get("feedback"), Mapping) else {}
+
+
 def _feedbacks(spec: Spec, of_row: Options) -> list[Options]:
     """Every combination of the values of `[feedback]`, over which a row's own take precedence."""
     defaults = vars(IMMEDIATE)
-    tables = [spec.feedback, *(table("feedback", row.get("feedback", {})) for row in spec.settings)]
+    tables = [spec.feedback, *map(_feedback_of, spec.settings)]
     for one in tables:
         checks.known_options("[feedback]", one, defaults)
     given = {key: defaults[key] for one in tables for key in one}
