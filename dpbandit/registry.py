@@ -1,5 +1,6 @@
 """Finding agents by name, and building them for an environment."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
@@ -11,7 +12,7 @@ import gymnasium as gym
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError
 from dpbandit.core.environment import BanditEnv
-from dpbandit.core.problem import DECLARED, problem_of
+from dpbandit.core.problem import DECLARED, Problem, problem_of
 from dpbandit.core.seeding import generator
 
 
@@ -41,10 +42,13 @@ def agent_class(name: str | Callable[..., Any]) -> Callable[..., Any]:
     return found
 
 
-def make_agent(name: str | Callable[..., Any], env: gym.Env[Any, Any], **options: Any) -> Any:
+def make_agent(
+    name: str | Callable[..., Any], env: gym.Env[Any, Any] | Problem, **options: Any
+) -> Any:
     """Build an agent for any environment with a `Box` observation and `Discrete` actions.
 
-    The agent receives the public `Problem`, never the environment. The options `horizon`, `link`,
+    The agent receives the public `Problem`, never the environment; `env` may be that problem.
+    The options `horizon`, `link`,
     `context_bound`, `reward_bound` and `radius` go into that problem, and the rest to the agent.
     Without a `seed` the agent draws fresh entropy.
     """
@@ -55,6 +59,11 @@ def make_agent(name: str | Callable[..., Any], env: gym.Env[Any, Any], **options
         checks.known_options(owner, options, {*accepted, *DECLARED} - {"problem"})
     declared = {key: options.pop(key) for key in DECLARED if key in options}
     seed = options.pop("seed", None)
+    if isinstance(env, Problem):
+        given = {key: value for key, value in declared.items() if value is not None}
+        return factory(dataclasses.replace(env, **given), seed=seed, **options)
+    if not isinstance(env, gym.Env):
+        raise InputError(f"env = {checks.shown(env)} must be a Gymnasium environment or a Problem")
     ours = getattr(factory, "__module__", "").startswith("dpbandit.")
     if seed is not None and not ours and not isinstance(env.unwrapped, BanditEnv):
         # Gymnasium's `np_random` is `default_rng(seed)`, the very stream that a plug-in would make.

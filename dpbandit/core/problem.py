@@ -20,6 +20,15 @@ MAX_DIM = 10_000_000
 MAX_ARMS = 10_000
 MAX_PARAMETERS = 100_000_000  # arms times dim
 MAX_HORIZON = 10_000_000_000
+BOX = ("feature_low", "feature_high")
+_UNBOUNDED = 1e30  # some environments write the largest float32 for "unbounded"
+
+
+class _Assumed(float):
+    """The value of a bound that nobody has declared."""
+
+
+_ONE = _Assumed(1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +36,7 @@ class Problem:
     """The public facts of a bandit problem.
 
     The bounds guide an agent's accuracy. Privacy never relies on the data keeping to them.
+    One that is left out is 1, and `declares` tells it from a declared 1.
 
     Attributes:
         dim: Features in a context, d.
@@ -42,6 +52,9 @@ class Problem:
         first_arm: The number of the first arm, as in `Discrete(arms, start=first_arm)`.
         feature_mean: The mean of a feature row, with shape (dim,), if public data tells it.
         feature_covariance: Its covariance, with shape (dim, dim), likewise. It may be singular.
+        feature_low: Each feature's least value, with shape (dim,), as the observation space's
+            `Box` declares it. An entry may be infinite.
+        feature_high: Each feature's greatest value, likewise.
         space: The space of the observations, if they must be flattened into contexts.
     """
 
@@ -50,13 +63,15 @@ class Problem:
     horizon: int
     shared: bool = False
     link: str = "identity"
-    context_bound: float = 1.0
-    reward_bound: float = 1.0
-    radius: float = 1.0
+    context_bound: float = _ONE
+    reward_bound: float = _ONE
+    radius: float = _ONE
     context_shape: tuple[int, ...] = ()
     first_arm: int = 0
     feature_mean: Floats | None = field(default=None, compare=False, repr=False)
     feature_covariance: Floats | None = field(default=None, compare=False, repr=False)
+    feature_low: Floats | None = field(default=None, compare=False, repr=False)
+    feature_high: Floats | None = field(default=None, compare=False, repr=False)
     space: Space | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -67,7 +82,7 @@ class Problem:
             "shared": checks.flag("shared", self.shared),
             "link": checks.choice("link", self.link, LINKS),
         }
-        for key in ("context_bound", "reward_bound", "radius"):
+        for key in filter(self.declares, ("context_bound", "reward_bound", "radius")):
             plain[key] = checks.number(key, getattr(self, key), above=0, least=1e-30, most=1e30)
         dim, arms = plain["dim"], plain["arms"]
         if arms * dim > MAX_PARAMETERS:
@@ -78,8 +93,20 @@ class Problem:
             plain["context_shape"] = (arms, dim) if self.shared else (dim,)
         for key, shape in zip(MOMENTS, [(dim,), (dim, dim)], strict=True):
             if getattr(self, key) is not None:
-                plain[key] = _read_only(key, getattr(self, key), shape)
+                plain[key] = _read_only(key, checks.finite(key, getattr(self, key)), shape)
+        if self.feature_low is not None or self.feature_high is not None:
+            low, high = (_read_only(k, checks.floats(k, getattr(self, k)), (dim,)) for k in BOX)
+            if not (low <= high).all():
+                raise InputError("feature_low must be at most feature_high, for every feature")
+            plain |= {"feature_low": low, "feature_high": high}
+            edge = float(max(-low.min(), high.max()))
+            if 0 < edge < _UNBOUNDED and not self.declares("context_bound"):
+                plain["context_bound"] = edge
         vars(self).update(plain)
+
+    def declares(self, bound: str) -> bool:
+        """Whether "context_bound", "reward_bound" or "radius" was given, and not assumed."""
+        return not isinstance(getattr(self, bound), _Assumed)
 
     @property
     def rows(self) -> int:
@@ -112,8 +139,8 @@ class Problem:
         return np.array([self.context(observation) for observation in observations])
 
 
-def _read_only(key: str, value: object, shape: tuple[int, ...]) -> Floats:
-    array = checks.finite(key, value).view()
+def _read_only(key: str, values: Floats, shape: tuple[int, ...]) -> Floats:
+    array = values.view()
     if array.shape != shape:
         raise InputError(f"{key} has shape {array.shape}; it must be {shape}")
     array.flags.writeable = False  # every agent gets the same array
@@ -138,16 +165,18 @@ def problem_of(env: gym.Env[Any, Any], **given: Any) -> Problem:
         facts.pop("context_bound", None)  # a wrapper has changed the contexts
     elif isinstance(owner, Problem):
         facts |= {key: getattr(owner, key) for key in MOMENTS}
-    edge = np.abs(sides, dtype=float).max()
-    if 0 < edge < 1e30:  # some environments write the largest float32 for "unbounded"
-        facts.setdefault("context_bound", edge)
     facts |= {key: value for key, value in given.items() if value is not None}
     if "horizon" not in facts:
         raise InputError("the environment declares no horizon; pass horizon, the number of rounds")
 
     shared = len(shape) == 2 and shape[0] == actions.n
+    dim = shape[1] if shared else math.prod(shape)
+    low, high = (side.astype(float).reshape(-1, dim) for side in sides)
+    low[low <= -_UNBOUNDED], high[high >= _UNBOUNDED] = -math.inf, math.inf
     return Problem(
-        dim=shape[1] if shared else math.prod(shape),
+        dim=dim,
+        feature_low=low.min(0),
+        feature_high=high.max(0),
         arms=int(actions.n),
         shared=bool(shared),
         context_shape=shape,
