@@ -11,6 +11,7 @@ import numpy as np
 from numba.core.typing.templates import infer_global
 
 from dpbandit.checks import InputError
+from dpbandit.numerics import pipelines
 from dpbandit.numerics.cache import COMPILED, DiskCache
 
 if numba.config.DISABLE_JIT:
@@ -28,16 +29,16 @@ def kernel(function: Function, *, cache: bool = True, allocates: bool = True) ->
     One that makes no array is quicker to compile and to call with `allocates=False`, which turns
     Numba's reference counting off.
     """
-    compiled = numba.njit(function, _nrt=allocates, **_OPTIONS)
+    compiled = numba.njit(function, _nrt=allocates, pipeline_class=pipelines.Kernel, **_OPTIONS)
     if cache and function.__module__.startswith(COMPILED):  # no other edit is noticed
         compiled._cache = DiskCache(function)
     return cast(Function, compiled)
 
 
-def _helper(function: Function, fastmath: set[str] | bool, *, inline: bool = False) -> Function:
+def _helper(function: Function, pipeline: type, **options: Any) -> Function:
     """Unlike `register_jitable`, this compiles once, and not again for each kind of caller."""
-    options = {"fastmath": fastmath, "forceinline": inline, "no_cpython_wrapper": True}
-    _HELPERS.append(numba.njit(function, _nrt=False, **options, **_OPTIONS))
+    options = {"fastmath": False, "forceinline": False, "no_cpython_wrapper": True} | options
+    _HELPERS.append(numba.njit(function, _nrt=False, pipeline_class=pipeline, **options, **_OPTIONS))
     infer_global(function, numba.typeof(_HELPERS[-1]))
     return function
 
@@ -47,7 +48,7 @@ def helper(function: Function) -> Function:
 
     Compiled without Numba's reference counting, so it cannot allocate or return arrays.
     """
-    return _helper(function, False)
+    return _helper(function, pipelines.Helper)
 
 
 def reduction(function: Function) -> Function:
@@ -56,12 +57,12 @@ def reduction(function: Function) -> Function:
     Write a square as a product. Numba compiles `**` once a process, with its first user's flags,
     so the last bits would depend on what was compiled before.
     """
-    return _helper(function, {"reassoc", "contract"})
+    return _helper(function, pipelines.Reduction, fastmath={"reassoc", "contract"})
 
 
 def inlined(function: Function) -> Function:
     """A `helper` that is always inlined: loops over it vectorise, and no large state is copied."""
-    return _helper(function, {"contract"}, inline=True)
+    return _helper(function, pipelines.Helper, fastmath={"contract"}, forceinline=True)
 
 
 def bind(compiled: Function, *example: object) -> Function:
