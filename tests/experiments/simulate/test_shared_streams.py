@@ -46,7 +46,7 @@ def test_a_sweep_draws_each_stream_once_and_changes_no_number(run, drawn, record
 
 
 def test_one_agents_failure_leaves_the_others_and_a_rerun_plays_only_it(run, monkeypatch):
-    keys, play = {"horizon": 5000, "out": "out"}, Fixed.play
+    keys, play = {"horizon": 5000, "out": "out"}, Fixed.follow
 
     def failing(agent, *arguments, **options):
         if agent.rounds:
@@ -54,7 +54,7 @@ def test_one_agents_failure_leaves_the_others_and_a_rerun_plays_only_it(run, mon
         return play(agent, *arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Fixed, "play", failing)
+        patch.setattr(Fixed, "follow", failing)
         with pytest.raises(dpbandit.RunError, match=r"'fixed' failed in round 4097") as caught:
             run("fixed", "uniform", **keys)
     kept = caught.value.results.runs
