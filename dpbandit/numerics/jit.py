@@ -38,7 +38,9 @@ def kernel(function: Function, *, cache: bool = True, allocates: bool = True) ->
 def _helper(function: Function, pipeline: type, **options: Any) -> Function:
     """Unlike `register_jitable`, this compiles once, and not again for each kind of caller."""
     options = {"fastmath": False, "forceinline": False, "no_cpython_wrapper": True} | options
-    _HELPERS.append(numba.njit(function, _nrt=False, pipeline_class=pipeline, **options, **_OPTIONS))
+    _HELPERS.append(
+        numba.njit(function, _nrt=False, pipeline_class=pipeline, **options, **_OPTIONS)
+    )
     infer_global(function, numba.typeof(_HELPERS[-1]))
     return function
 
