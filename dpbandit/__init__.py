@@ -14,7 +14,7 @@ import gymnasium  # noqa: E402
 # Lets an installed copy supply `agents` and `environments` when Python starts in a checkout.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-for _name in ("Linear", "Logistic", "Poisson", "Regression", "Table"):
+for _name in ("Linear", "Log", "Logistic", "Poisson", "Regression", "Table"):
     gymnasium.register(
         f"dpbandit/{_name}-v0", f"dpbandit.environments.{_name.lower()}:{_name}Bandit"
     )

@@ -9,6 +9,8 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.checks import InputError
+from dpbandit.core.environment import USER, Drawn
+from dpbandit.core.origin import RESAMPLED, TABLE, Origin
 
 from .tabular.arms import checked_outcome
 from .tabular.base import Source, TabularEnv
@@ -16,7 +18,7 @@ from .tabular.files.formats import format_of
 
 
 class TableBandit(TabularEnv):
-    """One shuffled pass over a table's rows, each a person. Regret is against a row's best arm.
+    """One shuffled pass over a table's rows. Regret is against a row's best arm.
 
     Args:
         path: A file or a data frame.
@@ -46,7 +48,7 @@ class TableBandit(TabularEnv):
         self.resample = checks.flag("resample", resample)
         super().__init__(path, **options)
 
-    def _rounds(self, horizon: int | None) -> int:
+    def _prepare(self, horizon: int | None) -> int:
         players = len(self.table.players)
         rounds = players if horizon is None else checks.integer("horizon", horizon, least=1)
         if rounds > players and not self.resample:
@@ -56,16 +58,28 @@ class TableBandit(TabularEnv):
                 f"person's privacy; the nearest valid value is {players:,}. To simulate more "
                 "people like these, pass resample = true"
             )
+        note = (
+            "Resampled rows are drawn with replacement and count as new people, so an agent can "
+            "learn one row many times."
+        )
+        self.origin = Origin(
+            kind=RESAMPLED if self.resample else TABLE,
+            rows=players,
+            baselines={"best_fixed": self.table.outcomes.best_fixed(self.table.players)},
+            notes=[note] * self.resample,
+        )
         return rounds
 
     def setup(self, rng: np.random.Generator) -> None:
         if not self.resample:
             self._order = rng.permutation(self.table.players)
 
-    def draw(self, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def draw(self, n: int) -> Drawn:
         if self.resample:
             rows = self.rng.choice(self.table.players, n)
         else:
             rows = self._order[self.rounds_drawn : self.rounds_drawn + n]
         rewards = self.table.outcomes.rewards(rows)
-        return self.table.features.contexts(rows), rewards, rewards
+        users = None if self.resample else self.table.users
+        details = {} if users is None else {USER: users[rows]}
+        return self.table.features.contexts(rows), rewards, rewards, details

@@ -14,13 +14,15 @@ from dpbandit.checks import InputError
 from dpbandit.core.choice import checked_masks, require_on_offer
 from dpbandit.core.feedback.arrivals import MASK, USER
 from dpbandit.core.feedback.users import checked_users
+from dpbandit.core.origin import Origin
 from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import generator
 from dpbandit.numerics.arrays import Bools, Floats, Ints
 
 _BLOCK_FLOATS = 2**18  # a block stays in the processor's cache
 _BLOCK_ROUNDS = 4096
-LOGGED_ARM, ACCEPTED = "logged_arm", "accepted"
+LOGGED_ARM, ACCEPTED, GROUP = "logged_arm", "accepted", "group"
+GROUPS = 32
 Drawn = (
     tuple[ArrayLike, ArrayLike, ArrayLike]
     | tuple[ArrayLike, ArrayLike, ArrayLike, Mapping[str, ArrayLike]]
@@ -37,6 +39,7 @@ class Block(NamedTuple):
     masks: Bools | None = None  # (rounds, arms): the arms on offer
     users: NDArray[Any] | None = None  # (rounds,): their ids
     logged: Ints | None = None  # (rounds,): in a replay, the one arm for which a row counts, or -1
+    groups: Ints | None = None  # (rounds,): in a replay, each row's group
 
     def part(self, start: int, stop: int) -> "Block":
         return Block._make(None if field is None else field[start:stop] for field in self)
@@ -53,7 +56,10 @@ class BanditEnv(gym.Env[Floats, Any]):
         problem: The public facts, which agents receive.
         rng: The generator for `draw`. `reset` makes it anew.
         rounds_drawn: How many rounds precede the ones that `draw` is asked for.
+        origin: What results say of the data that the rounds come from, if they do.
     """
+
+    origin: Origin | None = None
 
     def __init__(
         self,
@@ -68,7 +74,7 @@ class BanditEnv(gym.Env[Floats, Any]):
         self.problem = problem
         self.observation_space = gym.spaces.Box(low, high, problem.context_shape, np.float64)
         self.action_space = gym.spaces.Discrete(problem.arms)
-        self.rounds_drawn = 0
+        self.rounds_drawn = self._accepted = 0
         self._block = Block(*np.empty((4, 0)))
         self._cursor = 0
 
@@ -89,7 +95,8 @@ class BanditEnv(gym.Env[Floats, Any]):
 
         A dict may follow, with an entry for each round under any of these keys, in every call:
         "action_mask", the arms on offer; "user", whose round it is; and, to replay a log,
-        "logged_arm", the one arm for which the row counts as a round, or -1 for none.
+        "logged_arm", the one arm for which the row counts as a round, or -1 for none, and "group",
+        which of `GROUPS` fixed, random groups the row's person is in.
         """
         raise NotImplementedError(f"{type(self).__name__} must define draw(n)")
 
@@ -99,7 +106,7 @@ class BanditEnv(gym.Env[Floats, Any]):
         super().reset(seed=None if seed is None else checks.integer("seed", seed))
         episode = self.np_random.integers(2**63)
         self.rng = generator(episode, "rounds")
-        self.rounds_drawn = 0
+        self.rounds_drawn = self._accepted = 0
         self.setup(generator(episode, "instance"))
         self._refill()
         return self._block.contexts[0].copy(), self._described({}, 0)
@@ -107,16 +114,19 @@ class BanditEnv(gym.Env[Floats, Any]):
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         """Play an arm. The last round repeats its context, since no other user follows."""
         arm = checked_arm(action, 0, self.problem.arms)
-        _, rewards, regrets, uniform_regrets, masks, users, logged = self._block
+        _, rewards, regrets, uniform_regrets, masks, users, logged, groups = self._block
         row = self._cursor
-        if row == len(rewards):
+        if row == len(rewards) or self._accepted == self.problem.horizon:
             raise self._ended()
+        info: dict[str, Any]
         info = {"regret": regrets.item(row, arm), "uniform_regret": uniform_regrets.item(row)}
         if masks is not None:
             require_on_offer(arm, masks[row])
-        if logged is not None:
-            info[ACCEPTED] = logged.item(row) == arm
-        truncated = self._advance(1)
+        if logged is not None:  # a log tells no regret
+            info = {ACCEPTED: logged.item(row) == arm}
+            info |= {} if groups is None else {GROUP: groups.item(row)}
+            self._accepted += info[ACCEPTED]
+        truncated = self._accepted == self.problem.horizon or self._advance(1)
         following = row if truncated else self._cursor
         if masks is not None or users is not None:
             self._described(info, following)
@@ -158,17 +168,18 @@ class BanditEnv(gym.Env[Floats, Any]):
         contexts = self._drawn("contexts", contexts, (n, *problem.context_shape))
         means = checks.finite("means", self._drawn("means", means, (n, problem.arms)))
         rewards = self._drawn("rewards", rewards, (n, problem.arms))
-        masks, users, logged = self._details(n, dict(*more))
-        self._block = Block(contexts, rewards, *_regrets(means, masks), masks, users, logged)
+        masks, *details = self._details(n, dict(*more))
+        self._block = Block(contexts, rewards, *_regrets(means, masks), masks, *details)
         self._cursor = 0
         self.rounds_drawn += n
 
     def _details(self, n: int, given: Mapping[str, Any]) -> list[Any]:
-        """The checked masks, users and logged arms, each None if there are none."""
+        """The checked masks, users, logged arms and groups, each None if there are none."""
         readers: dict[str, Callable[[Any], Any]] = {
             MASK: lambda masks: checked_masks(masks, (n, self.problem.arms)),
             USER: lambda users: checked_users(users, n),
             LOGGED_ARM: lambda arms: self._drawn("logged arms", arms, (n,)).astype(np.int64),
+            GROUP: lambda groups: self._drawn("groups", groups, (n,)).astype(np.int64),
         }
         for key in given:
             checks.choice(f"{type(self).__name__}.draw's key", key, readers)
@@ -190,6 +201,11 @@ class BanditEnv(gym.Env[Floats, Any]):
     def _ended(self) -> InputError:
         if self.rounds_drawn == 0:
             return InputError("call reset before the first round")
+        if self._block.logged is not None and self._accepted < self.problem.horizon:
+            return InputError(
+                f"the log ran out before {self.problem.horizon:,} rows were accepted; "
+                "check that its propensities are the probabilities of the actions taken"
+            )
         return InputError(f"the horizon of {self.problem.horizon} rounds is over; call reset")
 
 

@@ -131,6 +131,7 @@ class Runner:
             play(candidates, manifest.tuning_seeds, "Tuning")
             tuning.choose(manifest, runs)
             keys = [key for cell in cells for key in (cell.uniform_key, cell.key)]
+            keys += [cell.replay_keys.get(cell.key, "") for cell in cells]
             play(keys, manifest.seeds, "Running")
         manifest.failures = [failure._asdict() for failure in sorted(dispatcher.failures)]
         folder.describe(manifest.to_json(), names)

@@ -33,10 +33,22 @@ class Arms(NamedTuple):
         chosen: np.ndarray = self.outcomes[rows]
         return chosen if chosen.ndim == 2 else chosen[:, None] == np.arange(len(self.names))
 
-    def mean_rewards(self, rows: Ints) -> Floats:
+    def shares(self, rows: Ints) -> Floats:
+        """How often each arm is the best in some rows. Arms that tie share a row."""
         chosen = self.outcomes[rows]
-        totals = chosen.sum(0) if chosen.ndim == 2 else np.bincount(chosen, None, len(self.names))
-        return np.asarray(totals / max(len(rows), 1))
+        if chosen.ndim == 1:
+            return np.bincount(chosen, minlength=len(self.names)) / max(len(rows), 1)
+        best = chosen == chosen.max(1, keepdims=True)
+        return np.asarray((best / best.sum(1, keepdims=True)).sum(0) / max(len(rows), 1))
+
+    def best_fixed(self, rows: Ints) -> dict[str, float]:
+        """The mean reward and regret of the arm that is best over some rows."""
+        if self.outcomes.ndim == 1:
+            best, top = self.shares(rows).max(), 1.0
+        else:
+            rewards = self.outcomes[rows]
+            best, top = rewards.mean(0).max(), rewards.max(1).mean()
+        return {"reward": float(best), "regret": float(top - best)}
 
 
 @dataclasses.dataclass(frozen=True)

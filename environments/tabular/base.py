@@ -26,7 +26,7 @@ class TabularEnv(BanditEnv):
         path: A file or a data frame.
         features: The feature columns. By default, all that have no other role.
         drop: Columns to leave out.
-        id_column: A column that identifies people.
+        id_column: A column that identifies people. If one returns, rounds carry `info["user"]`.
         ranges: [low, high] by column, or one such pair for all that are not categorical.
         categories: The categories, by column.
         categorical: Columns to read as categories, whatever they look like.
@@ -54,6 +54,8 @@ class TabularEnv(BanditEnv):
         table: The loaded table.
     """
 
+    _outcome: Outcome  # set by a subclass before it calls this constructor
+
     def __init__(
         self,
         path: Source = None,
@@ -78,6 +80,7 @@ class TabularEnv(BanditEnv):
         separator: str | None = None,
         sheet: str | None = None,
         encoding: str = "utf-8",
+        render_mode: None = None,
     ) -> None:
         self.table = table = load(path, checked_schema(self._outcome, **locals()))
         self.arm_names: tuple[str, ...] = tuple(table.outcomes.names)
@@ -87,17 +90,15 @@ class TabularEnv(BanditEnv):
         problem = Problem(
             dim=dim,
             arms=len(self.arm_names),
-            horizon=self._rounds(horizon),
+            horizon=self._prepare(horizon),
             link=link or table.outcomes.link,
             reward_bound=bound,
             radius=10 * math.sqrt(dim) * bound,  # nothing is known of the weights: rarely binding
             feature_mean=table.feature_mean,
             feature_covariance=table.feature_covariance,
         )
-        super().__init__(problem, low=-1, high=1)
+        super().__init__(problem, low=-1, high=1, render_mode=render_mode)
 
-    _outcome: Outcome
-
-    def _rounds(self, horizon: int | None) -> int:
-        """The horizon, given the one that was asked for."""
+    def _prepare(self, horizon: int | None) -> int:
+        """Get ready to draw, set `origin`, and return the horizon, given the one asked for."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,14 @@ from .features import Features, moments, principal_components, require_room
 from .files.formats import read_file
 from .files.frames import Sheet, read_frame
 from .options import Columns, Schema
-from .people import choose_public, identify, public_count
+from .people import choose_people, identify, public_count
 from .refusals import Refusals
 
 _CLOCK_TICK = 2.0  # seconds; the coarsest that file systems record
 
 
-class Table(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Table:
     """A loaded table. Rows are counted from 0, without those that are blank or skipped.
 
     Attributes:
@@ -95,7 +96,8 @@ def _prepared(sheet: Sheet, schema: Schema) -> Table:
     to_fit += [] if schema.outcome.is_declared(schema) else [f"column {schema.outcomes[0]!r}"]
     to_fit += ["the components"] if schema.components else []
     to_fit += ["the list of features"] if sheet.sparse and schema.features is None else []
-    is_public = choose_public(rows, public_count(rows, schema.public_rows, to_fit), users)
+    count = public_count(rows, schema.public_rows, to_fit)
+    is_public = choose_people(rows, count, users, "public_rows")
     if schema.skip_unlabelled:  # after the choice, which no player's gap may shift
         kept = _labelled(columns, schema)
         is_public, users = is_public[kept], None if users is None else users[kept]

@@ -15,15 +15,7 @@ def identify(column: pd.Series, notation: Notation) -> Ints | None:
     people = words(column, notation)
     if None in people.distinct:
         refuse(column, people.gaps, "so that person cannot be told from the others")
-    repeats = pd.Index(people.codes).duplicated()
-    if repeats.any():
-        first = column.index[people.codes == people.codes[repeats][0]][0]
-        refuse(
-            column,
-            repeats,
-            f"a repeat of row {first}; privacy covers a person who appears once, so keep one row",
-        )
-    return None
+    return people.codes if len(people.distinct) < len(column) else None
 
 
 def public_count(rows: int, asked: int | None, to_fit: list[str]) -> int:
@@ -40,7 +32,7 @@ def public_count(rows: int, asked: int | None, to_fit: list[str]) -> int:
     return asked
 
 
-def choose_public(rows: int, count: int, users: Ints | None) -> Flags:
+def choose_people(rows: int, count: float, users: Ints | None, option: str) -> Flags:
     """Whole people, until they have `count` rows.
 
     The choice depends on the number of rows and on whose they are, so every seed poses the same
@@ -48,12 +40,13 @@ def choose_public(rows: int, count: int, users: Ints | None) -> Flags:
     """
     users = np.arange(rows) if users is None else users
     sizes = np.bincount(users)
-    order = generator(0, "public rows").permutation(len(sizes))
+    order = generator(0, option.replace("_", " ")).permutation(len(sizes))
     before = np.cumsum(sizes[order]) - sizes[order]
     chosen = np.zeros(len(sizes), bool)
     chosen[order[before < count]] = True
-    if chosen.all():
+    if chosen[users].all():
         raise InputError(
-            f"{count} public rows take up all {len(sizes)} people in id_column; lower public_rows"
+            f"setting {count:,.0f} rows aside takes all {np.count_nonzero(sizes):,} people; "
+            f"lower {option}"
         )
     return chosen[users]

@@ -71,7 +71,7 @@ def test_a_replay_is_live_play_on_the_accepted_rows(name, feedback):
     assert arms.tolist() == again.tolist()
     assert (arms == log.logged)[accepted].all()
     assert loops[0].rounds == loops[1].rounds == accepted.sum() > 100
-    live = type(block)(*(part[accepted] for part in block[:-1]))
+    live = type(block)(*(part[accepted] for part in block[:-2]))
     assert (
         CompiledLoop(build(name, env), feedback, 5).play(live).tolist() == arms[accepted].tolist()
     )

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dpbandit.experiments.analysis import statistics
+from dpbandit.experiments.analysis import origins, statistics
+from dpbandit.experiments.analysis.statistics import RESIDUALS
+from dpbandit.experiments.simulate import groups
 from dpbandit.experiments.spec.values import Options, scalar
 from dpbandit.experiments.storage.manifest import Cell, Manifest
 from dpbandit.experiments.storage.runs import Runs
@@ -23,18 +25,45 @@ class Frames:
         self, cell: Cell, names: list[str] | None = None, *, last_only: bool = False
     ) -> dict[str, Any]:
         """A cell's "seed"s and an array (seed, checkpoint) for each quantity, or nothing."""
-        curves = self._store.read(cell.key, self.manifest.seeds, names, last_only=last_only)
+        curves = self._read(cell.key, cell, names, last_only=last_only)
+        if "round" in curves:
+            curves |= origins.baseline_totals(cell, curves["round"])
         if curves and cell.uniform_key:
             uniform = self._store.read(cell.uniform_key, curves["seed"], last_only=last_only)
             if len(uniform.get("seed", ())) == len(curves["seed"]):
                 curves |= {f"uniform_{k}": uniform[k] for k in ("regret", "reward") if k in uniform}
         return curves
 
+    def _read(
+        self, key: str, cell: Cell, names: list[str] | None = None, *, last_only: bool
+    ) -> dict[str, Any]:
+        """A replay's residuals get one more group, of a single event that every seed shares."""
+        names = names and [*names, *groups.COLUMNS]
+        curves = self._store.read(key, self.manifest.seeds, names, last_only=last_only)
+        if groups.COLUMNS[0] in curves:
+            parts = [curves.pop(name) for name in groups.COLUMNS]
+            parts.append(np.full_like(parts[0], cell.origin.get("event", 0.0)))
+            curves[RESIDUALS] = np.stack(parts, axis=-1)
+        return curves
+
+    def _model_check(self, cell: Cell) -> Options:
+        """A model's mean reward a round less its log's replay's, over the rounds both reach."""
+        replay = self._read(cell.replay_keys.get(cell.key, ""), cell, last_only=True)
+        model = self.read(cell, ["round", "reward"]) if replay else {}
+        if not model:
+            return {}
+        rounds = replay["round"].item(0)
+        modelled = statistics.interval(model["reward"][:, model["round"][0] == rounds][:, 0])
+        replayed = statistics.interval_of(_last(replay), "reward")
+        gap = (modelled.mean - replayed.mean) / rounds
+        half = np.hypot(modelled.high - modelled.mean, replayed.high - replayed.mean) / rounds
+        error = statistics.Interval(gap, gap - half, gap + half)
+        return error.columns("model_error") | {"checked_rounds": rounds}
+
     @functools.cached_property
     def finals(self) -> list[statistics.Finals]:
         """For each cell, the values at the horizon."""
-        read = (self.read(cell, last_only=True) for cell in self.manifest.cells)
-        return [{name: values.ravel() for name, values in curves.items()} for curves in read]
+        return [_last(self.read(cell, last_only=True)) for cell in self.manifest.cells]
 
     @functools.cached_property
     def paired(self) -> list[statistics.Difference]:
@@ -45,7 +74,8 @@ class Frames:
         """A row for each setting and agent, as in `summary.csv`."""
         rows = statistics.summary_rows(self.manifest, self.finals)
         cells = self.manifest.cells
-        for row in rows:
+        for row, cell in zip(rows, cells, strict=True):
+            row |= self._model_check(cell)
             row |= {"versus": ""} | statistics.interval(np.empty(0)).columns("difference")
         firsts: dict[int, list[statistics.Difference]] = {}
         for pair in self.paired:
@@ -127,9 +157,13 @@ class Frames:
             statistics.identity(self.manifest, cell) for cell in self.manifest.cells
         )
         frame = labels.loc[labels.index.repeat(counts)].reset_index(drop=True)
-        for name in dict.fromkeys(name for table in tables for name in table):
+        for name in dict.fromkeys(name for table in tables for name in table if name != RESIDUALS):
             parts = [
                 t.get(name, np.full(n, np.nan)) for t, n in zip(tables, counts, strict=True) if n
             ]
             frame[name] = np.concatenate(parts)
         return frame
+
+
+def _last(curves: dict[str, Any]) -> statistics.Finals:
+    return {name: values[:, -1] if values.ndim > 1 else values for name, values in curves.items()}

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from dpbandit.core.environment import GROUPS
+from dpbandit.experiments.analysis import origins
 from dpbandit.experiments.spec.labels import listing
 from dpbandit.experiments.spec.values import Options
 from dpbandit.experiments.storage.manifest import Cell, Manifest
 from dpbandit.numerics.arrays import Floats
 
+RESIDUALS = "residuals"  # a replay's, with a last axis for the groups of rows
 Finals = dict[str, Any]  # "seed", and each quantity's value at the horizon under those seeds
 
 
@@ -26,14 +29,37 @@ class Interval(NamedTuple):
         return {f"{name}_mean": self.mean, f"{name}_ci_low": self.low, f"{name}_ci_high": self.high}
 
 
-def interval(values: Floats) -> Interval:
-    """The mean over the first axis, and Student's 95% interval for it (NaN for one value)."""
+def interval(values: Floats, groups: Floats | None = None) -> Interval:
+    """The mean over the first axis, and Student's 95% interval for it (NaN for one value).
+
+    Seeds that replay one log share its errors, which more seeds do not shrink. Their covariance is
+    estimated from `groups`, which has a further axis: each run's residuals by random group of rows.
+    The two parts' margins add in squares (Banerjee 1961).
+    """
     count = len(values)
     mean = values.mean(axis=0) if count else math.nan
     half = math.nan
     if count > 1:
         half = stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(count)
+    if count > 1 and groups is not None:
+        products = (groups.sum(0) ** 2 - (groups**2).sum(0)).sum(-1) / (count * (count - 1))
+        shared = np.maximum(products, 0) * GROUPS / (GROUPS - 1)
+        half = np.hypot(half, stdtrit(GROUPS - 1, 0.975) * np.sqrt(shared))
     return Interval(mean, mean - half, mean + half)
+
+
+def interval_of(values: Finals, name: str, per: float = 1) -> Interval:
+    """The interval of one of a cell's quantities, divided by `per`."""
+    groups = values.get(RESIDUALS) if name == "reward" else None
+    return Interval(*(end / per for end in interval(values[name], groups)))
+
+
+def paired(first: Finals, second: Finals, name: str) -> tuple[int, Interval]:
+    """The seeds that two cells have in common, and the second's value less the first's."""
+    _, left, right = np.intersect1d(first["seed"], second["seed"], return_indices=True)
+    keys = {name, RESIDUALS} & first.keys() & second.keys()
+    gaps = {key: second[key][right] - first[key][left] for key in keys}
+    return len(left), interval_of(gaps, name)
 
 
 def identity(manifest: Manifest, cell: Cell) -> Options:
@@ -52,11 +78,12 @@ def summary_rows(manifest: Manifest, finals: list[Finals]) -> list[Options]:
         row["uniform_regret"] = interval(values["uniform_regret"]).mean
         row["seconds"] = interval(values["seconds"]).mean
         for name in ("reward", *manifest.measures):
-            row |= interval(values[name]).columns(name)
+            row |= interval_of(values, name).columns(name)
         if manifest.score == "reward":
             row["uniform_reward"] = interval(values["uniform_reward"]).mean
         row |= {"privacy": cell.privacy, "intake": cell.intake, "horizon": cell.horizon}
         row["unit"] = "" if cell.privacy == "none" else cell.unit
+        row |= origins.summary_columns(cell)
         row |= {"overrides": cell.overrides, "tuned": listing(cell.tuned)}
         if cell.skipped:
             row["status"] = f"skipped: {cell.skipped}"
@@ -83,20 +110,16 @@ def differences(manifest: Manifest, finals: list[Finals]) -> list[Difference]:
     for earlier, later in _rivals(manifest.cells, manifest.shared):
         first, second = finals[earlier], finals[later]
         if first and second:
-            _, left, right = np.intersect1d(first["seed"], second["seed"], return_indices=True)
-            gaps = second[manifest.score][right] - first[manifest.score][left]
-            found.append(Difference(later, earlier, len(gaps), interval(gaps)))
+            found.append(Difference(later, earlier, *paired(first, second, manifest.score)))
     return found
 
 
-def leaders(values: dict[int, Floats]) -> set[int]:
-    """The key of the lowest mean, and any whose paired difference from it may be zero.
-
-    Each array holds a value for each of the same seeds.
-    """
-    best = min(values.values(), key=np.mean)
-    gaps = {key: interval(own - best) for key, own in values.items()}
-    return {key for key, gap in gaps.items() if gap.mean == 0 or gap.low <= 0}
+def leaders(finals: dict[int, Finals], name: str) -> set[int]:
+    """The key of the best mean, and any whose paired difference from it may be zero."""
+    sign = -1 if name == "reward" else 1
+    best = min(finals.values(), key=lambda final: sign * final[name].mean())
+    gaps = {key: paired(best, own, name)[1] for key, own in finals.items()}
+    return {key for key, gap in gaps.items() if gap.mean == 0 or gap.low <= 0 <= gap.high}
 
 
 def edges(cell: Cell) -> Options:

@@ -15,6 +15,7 @@ from dpbandit.experiments.planning.build import versions
 from dpbandit.experiments.planning.fingerprint import KNOWN, Fingerprints, digest
 from dpbandit.experiments.planning.preflight import Preflight
 from dpbandit.experiments.simulate.job import Job, Stream
+from dpbandit.experiments.simulate.recorder import curve_rounds
 from dpbandit.experiments.spec import sweep
 from dpbandit.experiments.spec.columns import locate
 from dpbandit.experiments.spec.factories import Factory, agent_factory
@@ -192,7 +193,22 @@ class Plan:
             cell.horizon, cell.uniform_key = job.horizon, baselines.get(job.stream.key, "")
         if all(cell.skipped for cell, _ in cells):
             raise TooLargeError(cells[0][0].skipped)
+        self._plan_replays([cell for cell, _ in cells if cell.origin.get("replay")])
         return [cell for cell, _ in cells]
+
+    def _plan_replays(self, cells: list[Cell]) -> None:
+        """Check a model of a log: replay each agent to the last checkpoint that both reach."""
+        for cell in cells:
+            most = cell.origin["replay"]["horizon"]
+            rounds = max(mark for mark in curve_rounds(cell.horizon) if mark <= most)
+            for job in map(self.jobs.__getitem__, _keys(cell)):
+                changed = job.stream.options | cell.origin["replay"] | {"horizon": rounds}
+                stream = self._stream(job.stream.factory, changed)
+                options = job.options | {"horizon": job.options.get("horizon", job.horizon)}
+                label = f"{job.label}, replayed"
+                replay = self._job(label, stream, job.factory, options, job.feedback)
+                self.preflight.check(stream, [replay])
+                cell.replay_keys[job.key] = replay.key
 
 
 def _keyed(stream: Stream, feedback: Feedback) -> str:

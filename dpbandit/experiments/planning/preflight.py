@@ -11,7 +11,7 @@ import numpy as np
 
 from dpbandit import checks, plugins
 from dpbandit.checks import InputError, TooLargeError
-from dpbandit.core.environment import BanditEnv
+from dpbandit.core.environment import ACCEPTED, GROUP, BanditEnv
 from dpbandit.core.feedback.arrivals import MASK, USER, Reader
 from dpbandit.core.feedback.users import Visits
 from dpbandit.core.loop import plays_blocks, require_mask
@@ -60,6 +60,8 @@ class Preflight:
     def _checked(self, job: Job, env: Any, problem: Problem, info: Options) -> Options | InputError:
         job.horizon = problem.horizon
         job.reported = tuple(key for key in _REPORTS if key in info and "regret" in info)
+        replay = ACCEPTED in info and isinstance(env.unwrapped, BanditEnv)
+        job.grouped = replay and GROUP in info
         explicit = [name.removeprefix("info.") for name in self.wanted if name.startswith("info.")]
         job.info_keys = (*(name for name in self.wanted if name in info), *explicit)
         job.measures = tuple(n for n in self.wanted if n.removeprefix("info.") not in job.info_keys)
@@ -76,6 +78,8 @@ class Preflight:
                 facts = _facts(agent, job.options)
                 if USER in info and Visits.of(agent) is not None:
                     facts["unit"] = "user"
+                if isinstance(env.unwrapped, BanditEnv) and env.unwrapped.origin:
+                    facts["origin"] = vars(env.unwrapped.origin)
         except InputError as error:
             return error
         except Exception:  # not a matter of options: its runs will fail, and be reported
@@ -85,6 +89,8 @@ class Preflight:
             job.memory = sum(sizes) + _BYTES_PER_PARAMETER * problem.models * problem.dim
             # A plug-in may use the global generators, change a block, or draw in `measures`.
             job.shares = job.built_in if job.measures else job.factory.built_in
+            if replay:  # each agent accepts other rows, and is shown about one for each arm
+                job.cost, job.shares = job.cost * problem.arms, False
         return facts
 
 

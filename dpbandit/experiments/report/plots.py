@@ -11,10 +11,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from dpbandit.checks import InputError
+from dpbandit.core.origin import MODEL
 from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.report import legends, style
 from dpbandit.experiments.report.axes import XAxis, mark_y
 from dpbandit.experiments.report.lettering import Lettering, inches, points
+from dpbandit.experiments.report.origins import source_note
 from dpbandit.experiments.report.panels import draw_lines, draw_slopes
 from dpbandit.experiments.report.saving import embed_truetype
 from dpbandit.experiments.report.series import Layout, Panel
@@ -136,7 +138,12 @@ class _Plot:
         if y:
             text = axes.set_ylabel("", visible=True)
             room = size[1] - inches(axes.xaxis.label)[1] + inches(axes.title)[1]
-            self.lettering.write(text, spec.ylabel or _y_label(self._layout, spec), room)
+            self.lettering.write(text, spec.ylabel or self._y_label(), room)
+
+    def _y_label(self) -> str:
+        """It names a model too, since a figure may have no legend."""
+        modelled = any(cell.origin.get("kind") == MODEL for cell in self._results.manifest.cells)
+        return labels.qualified(_y_label(self._layout, self._spec), "model" * modelled)
 
     def legend(
         self, parent: Figure | Axes, place: str, room: Size, *, full_note: bool = False
@@ -160,6 +167,7 @@ class _Plot:
         seeds = len(self._results.manifest.seeds)
         missing = any(0 < len(final.get("seed", ())) < seeds for final in self._results.finals)
         return [
+            *source_note(self._results.manifest.cells),
             "Some runs are missing." * missing,
             "The sweep is too large to show whole." * self._layout.omitted,
         ]

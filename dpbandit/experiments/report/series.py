@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from dpbandit.core.origin import BASELINES
 from dpbandit.experiments.analysis.frames import Frames
-from dpbandit.experiments.analysis.statistics import Finals, interval
+from dpbandit.experiments.analysis.statistics import RESIDUALS, Finals, interval_of
 from dpbandit.experiments.report.facets import (
     agrees,
     beyond_title,
@@ -99,7 +100,7 @@ class Layout:
         for corner in found[:MOST_PANELS]:
             inside = [member for member in members if agrees(member[0].params, corner)]
             title = listing({key: corner[key] for key in titled if key in corner}, symbols=True)
-            lines = [*self._agents(inside), *self._uniform(inside), *self._published(inside)]
+            lines = [*self._agents(inside), *self._baselines(inside), *self._published(inside)]
             if figure.xmin is not None:
                 for line in lines:
                     line.start_at(figure.xmin)
@@ -135,9 +136,14 @@ class Layout:
         model = manifest.model(private[0]) if "epsilon" in told else private[0].privacy
         return labels.budget(model, epsilon, delta, private[0].unit)
 
-    def _uniform(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
+    def _baselines(self, members: list[tuple[Cell, Finals]]) -> Iterator[Line]:
+        for key, label in {"uniform": "uniform play", **BASELINES}.items():
+            yield from self._baseline(members, f"{key}_{self.y}", label)
+
+    def _baseline(
+        self, members: list[tuple[Cell, Finals]], name: str, label: str
+    ) -> Iterator[Line]:
         """One line for each stream that the panel's agents meet."""
-        name = f"uniform_{self.y}"
         if self._figure.x not in ("round", self.along):
             return
         having = [member for member in members if name in member[1]]
@@ -154,7 +160,7 @@ class Layout:
             if len(group) == 1 and varying(sharing, [self.along]):  # one stream for every x
                 points = [(None, *point[1:]) for point in points]
             yield Line(
-                labels.qualified("uniform play", listing(dict(variant)), overrides),
+                labels.qualified(label, listing(dict(variant)), overrides),
                 "uniform",
                 "",
                 points,
@@ -190,18 +196,18 @@ class Layout:
                 continue
             if self.along:
                 at = cell.params.get(x) if x == self.along else float(final[x].mean())
-                points.append((at, *interval(final[name] / (cell.horizon if per_round else 1))))
+                points.append((at, *interval_of(final, name, cell.horizon if per_round else 1)))
             else:
                 curves = self._results.read(cell, [x, name])
-                xs, values = curves[x].mean(axis=0), curves[name]
+                xs = curves[x].mean(axis=0)
                 if per_round:
-                    xs, values = _per_round(xs, values, log="x" in (self._figure.log or ""))
-                columns = (xs, *interval(values))
+                    xs, curves = _per_round(xs, curves, name, log="x" in (self._figure.log or ""))
+                columns = (xs, *interval_of(curves, name))
                 points += zip(*(column.tolist() for column in columns), strict=True)
         return [p for p in points if not any(isinstance(v, float) and math.isnan(v) for v in p[:2])]
 
 
-def _per_round(rounds: Floats, totals: Floats, *, log: bool) -> tuple[Floats, Floats]:
+def _per_round(rounds: Floats, totals: Finals, name: str, *, log: bool) -> tuple[Floats, Finals]:
     """Each seed's mean a round in windows of equal width on the axis, at the windows' ends."""
     horizon = rounds[-1]
     edges = (
@@ -210,7 +216,11 @@ def _per_round(rounds: Floats, totals: Floats, *, log: bool) -> tuple[Floats, Fl
         else np.arange(1, _WINDOWS + 1) * horizon / _WINDOWS
     )
     ends = np.unique(np.searchsorted(rounds, edges).clip(max=len(rounds) - 1))
-    return rounds[ends], np.diff(totals[:, ends], prepend=0) / np.diff(rounds[ends], prepend=0)
+    widths = np.diff(rounds[ends], prepend=0)
+    means = {name: np.diff(totals[name][:, ends], prepend=0) / widths}
+    if RESIDUALS in totals:
+        means[RESIDUALS] = np.diff(totals[RESIDUALS][:, ends], axis=1, prepend=0) / widths[:, None]
+    return rounds[ends], means
 
 
 def slopes(results: Frames) -> pd.DataFrame:

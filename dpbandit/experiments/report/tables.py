@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpbandit.core.origin import BASELINES
 from dpbandit.experiments.analysis import statistics
 from dpbandit.experiments.analysis.frames import Frames
 from dpbandit.experiments.report.facets import beyond_title, follows, grouped, part_of, varying
+from dpbandit.experiments.report.origins import origin_notes, source_note
 from dpbandit.experiments.report.series import slopes
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.labels import amount, heading, listing
@@ -91,8 +93,9 @@ def of(results: Frames, specs: list[TableSpec]) -> list[Table]:
 def _default_values(manifest: Manifest, spec: TableSpec) -> list[str]:
     if spec.across:
         return spec.values
-    names = spec.values or [manifest.score, "uniform", *manifest.measures[:1], "seconds"]
-    return list(dict.fromkeys([*names, "uniform"])) if manifest.score in names else names
+    beside = ["uniform", *manifest.baselines, *["horizon", "rows_used"] * manifest.replayed]
+    names = spec.values or [manifest.score, *beside, *manifest.measures[:1], "seconds"]
+    return list(dict.fromkeys([*names, *beside])) if manifest.score in names else names
 
 
 def _down(results: Frames, spec: TableSpec, texts: list[str], numbers: list[str]) -> Table:
@@ -125,7 +128,7 @@ def _across(results: Frames, spec: TableSpec, texts: list[str], name: str) -> Ta
             row(entry): [*(entry.texts.get(n, "") for n in texts), *[""] * len(values)]
             for entry in entries
         }
-        uniform = []
+        baselines: dict[str, list[str]] = {key: [] for key in ("uniform", *manifest.baselines)}
         for column, value in enumerate(values, len(texts)):
             # An agent that lacks the option, as `lasso` lacks epsilon, has one result for all.
             here = [entry for entry in entries if entry.params.get(key, value) == value]
@@ -133,10 +136,13 @@ def _across(results: Frames, spec: TableSpec, texts: list[str], name: str) -> Ta
             for entry in here:
                 kind = Best if entry.index in best else str
                 shown[row(entry)][column] = kind(entry.texts[name])
-            uniform.append(" / ".join(sorted({e.texts.get("uniform", "") for e in here} - {""})))
+            for kept, totals in baselines.items():
+                totals.append(" / ".join(sorted({e.texts.get(kept, "") for e in here} - {""})))
         sections[section] = list(shown.values())
-        if _quantity(name) == manifest.score and any(uniform):
-            sections[section].append(["uniform play", *[""] * (len(texts) - 1), *uniform])
+        for kept, totals in baselines.items():
+            if _quantity(name) == manifest.score and any(totals):
+                label = BASELINES.get(kept, "uniform play")
+                sections[section].append([label, *[""] * (len(texts) - 1), *totals])
     subject, title = f"{heading(name)} by {heading(key)}", spec.title or manifest.title
     title = f"{title}: {subject}" if title else subject[0].upper() + subject[1:]
     header = [*map(heading, texts), *map(labels.value, values)]
@@ -150,15 +156,14 @@ def _best(results: Frames, spec: TableSpec, entries: list[_Entry], name: str) ->
         return set()
     name, found = _quantity(name), set()
     cells = {e.index: results.manifest.cells[e.index] for e in entries if e.index is not None}
-    sign = -1 if name == "reward" else 1
-    scores = {index: sign * results.finals[index].get(name, np.nan) for index in cells}
-    scored = [index for index in cells if np.isfinite(scores[index]).all()]
+    finals = results.finals
+    scored = [index for index in cells if np.isfinite(finals[index].get(name, np.nan)).all()]
     for rivals in grouped(scored, lambda index: cells[index].stream).values():
         budgets = grouped(rivals, lambda index: cells[index].epsilon)
         exact = budgets.pop(math.inf, [])
         for private in budgets.values() or [[]]:
             if field := private + exact * (spec.best != "private"):
-                found |= statistics.leaders({index: scores[index] for index in field})
+                found |= statistics.leaders({index: finals[index] for index in field}, name)
     return found
 
 
@@ -200,7 +205,12 @@ def _entries(
         if not spec.keeps(cell.agent, cell.params):
             continue
         row["uniform"] = row[f"uniform_{manifest.score}"]
-        shown = {name: _number(row, name, spec.digits) for name in (*numbers, "uniform")}
+        for key in manifest.baselines:
+            total = f"{key}_{manifest.score}"
+            row[f"{key}_mean"] = row.get(total, math.nan)
+            row[f"{key}_ci_high"] = row.get(f"{total}_ci_high", math.nan)
+        beside = ("uniform", *manifest.baselines)
+        shown = {name: _number(row, name, spec.digits) for name in (*numbers, *beside)}
         shown |= {name: labels.value(row[name]) for name in texts if pd.notna(row[name])}
         if not finished and numbers:
             status = row["status"].partition(":")[0]
@@ -225,6 +235,8 @@ def _entries(
 def _number(row: Any, name: str, digits: int | None) -> str:
     if name == "seeds":
         return labels.value(row[name])
+    if name == "rows_used":
+        return "" if math.isnan(row[name]) else f"{100 * row[name]:.3g}%"
     if name in row:
         return _with_margin(row[name], math.nan, digits)
     return _with_margin(row[f"{name}_mean"], row[f"{name}_ci_high"], digits)
@@ -249,6 +261,7 @@ def _notes(results: Frames, spec: TableSpec, names: list[str]) -> list[str]:
     notes += filter(None, [delta_note(cells), feedback_note(cells)])
     if manifest.score == "reward":
         notes.append("The environment reports no regret, so this shows reward: higher is better.")
+    notes += origin_notes(results, cells)
     if tuned := list(dict.fromkeys(cell.agent for cell in cells if cell.tuned)):
         notes.append(f"Tuned on other seeds, at no charge to the budget: {', '.join(tuned)}.")
     ends = [labels.qualified(c.agent, listing(e)) for c in cells if (e := statistics.edges(c))]
@@ -281,7 +294,13 @@ def _differences(results: Frames) -> Table:
         gap = _with_margin(pair.interval.mean, pair.interval.high)
         sections[section].append([cell.agent, versus.agent, gap])
     note = f"The agent's final {manifest.score} less the other's, seed by seed, ± a 95% interval."
-    return Table("Paired differences", ["agent", "versus", "difference"], 2, sections, [note])
+    return Table(
+        "Paired differences",
+        ["agent", "versus", "difference"],
+        2,
+        sections,
+        [note, *source_note(manifest.cells)],
+    )
 
 
 def _slopes(rows: list[Any]) -> Table:

@@ -39,6 +39,7 @@ class Job:
         measures: What is read from the agent and the environment at `checkpoints` rounds.
         reported: Which of "regret" and "uniform_regret" the environment reports.
         info_keys: The further keys of `info` to record.
+        grouped: Whether it replays a log whose rows come in groups.
         cost: A rough guess at a run's seconds.
         memory: A rough guess at its agent's bytes.
         shares: Whether it can be played beside others on one draw of the stream.
@@ -55,6 +56,7 @@ class Job:
     measures: tuple[str, ...] = ()
     reported: tuple[str, ...] = ()
     info_keys: tuple[str, ...] = ()
+    grouped: bool = False
     cost: float = 0.0
     memory: float = 0.0
     shares: bool = False

@@ -1,7 +1,8 @@
 """The two loops that play rounds: over an environment's blocks, and through `step`.
 
 A call to `feed` or `play` returns a row for the reward, one for each name in `Job.reported` and
-one for each in `Job.info_keys`, with a column for each round.
+one for each in `Job.info_keys`, with a column for each round. If the job is `grouped`, the groups
+follow in a last row.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.core.environment import ACCEPTED, BanditEnv, Block
+from dpbandit.core.environment import ACCEPTED, GROUP, BanditEnv, Block
 from dpbandit.core.feedback.arrivals import Arrival, Observed, Reader
 from dpbandit.core.loop import REJECTED, RoundLoop, loop_for, stands_for
 from dpbandit.core.problem import problem_of
@@ -49,8 +50,11 @@ class BlockLoop:
     def feed(self, block: Block) -> Floats:
         arms = self._loop.play(block)
         chosen = np.arange(0, block.rewards.size, block.rewards.shape[1]) + arms
-        rows = (block.rewards.take(chosen), block.regrets.take(chosen), block.uniform_regrets)
-        return np.array(rows) if block.logged is None else np.array(rows)[:, arms != REJECTED]
+        rewards = block.rewards.take(chosen)
+        if block.logged is None:
+            return np.array((rewards, block.regrets.take(chosen), block.uniform_regrets))
+        rows = [rewards] if block.groups is None else [rewards, block.groups]
+        return np.array(rows)[:, arms != REJECTED]
 
 
 class StepLoop:
@@ -79,6 +83,8 @@ class StepLoop:
                     row.append(checks.real(key, info.get(key)))
                 for key in job.info_keys:
                     row.append(checks.real(key, info[key]) if key in info else math.nan)
+                if job.grouped:
+                    row.append(info[GROUP])
                 loop.observe(context, arm, row[0], user)
                 rows.append(row)
             else:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dpbandit.experiments.simulate.groups import GroupTotals
 from dpbandit.experiments.simulate.job import Job
 from dpbandit.numerics.arrays import Floats
 
@@ -20,6 +21,11 @@ def spread(horizon: int, count: int) -> tuple[int, ...]:
     powers = (digit * 10**power for power in range(len(str(even[0]))) for digit in (1, 2, 5))
     early = [mark for mark in powers if mark < even[0]] if count > 1 else []
     return tuple(sorted({*early, *even}))
+
+
+def curve_rounds(horizon: int) -> tuple[int, ...]:
+    """The rounds at which every run keeps its totals."""
+    return spread(horizon, _CURVE_POINTS)
 
 
 def measured(env: Any, agent: Any) -> dict[str, Any]:
@@ -41,7 +47,7 @@ class Recorder:
     def __init__(self, job: Job) -> None:
         self._job = job
         self.stops = spread(job.horizon, job.checkpoints if job.measures else 1)
-        self._rounds = sorted({*spread(job.horizon, _CURVE_POINTS), *self.stops})
+        self._rounds = sorted({*curve_rounds(job.horizon), *self.stops})
         self._marks = np.array(self._rounds)
         self._summed = ["reward", *job.reported, *(f"{key}_total" for key in job.info_keys)]
         self._totals = np.zeros((len(self._summed), len(self._rounds)))
@@ -51,11 +57,17 @@ class Recorder:
             name: [None] * len(self._rounds) if name == "estimate" else self._marks * np.nan
             for name in ("seconds", *job.measures)
         }
+        self._groups = GroupTotals(self._marks) if job.grouped else None
         self._filled = 0
         self.played = 0
 
     def add(self, values: Floats) -> None:
         """Take a loop's rows. Sums run in order, so they do not depend on the blocks' sizes."""
+        if not values.size:  # a replay accepted no row of the block
+            return
+        if self._groups is not None:
+            self._groups.add(self.played, values[-1], values[0])
+            values = values[:-1]
         start, stop = self._filled, bisect.bisect(self._rounds, self.played + values.shape[1])
         columns = self._marks[start:stop] - (self.played + 1)
         if len(self._info):
@@ -75,4 +87,5 @@ class Recorder:
     def curves(self) -> Curves:
         totals = dict(zip(self._summed, self._totals, strict=True))
         info = dict(zip(self._job.info_keys, self._info, strict=True))
-        return {"round": self._marks, **totals, **info, **self._measures}
+        groups = {} if self._groups is None else self._groups.residuals()
+        return {"round": self._marks, **totals, **info, **self._measures, **groups}

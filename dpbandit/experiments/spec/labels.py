@@ -4,6 +4,7 @@ import math
 import textwrap
 from typing import Any
 
+from dpbandit.core.origin import BASELINES
 from dpbandit.experiments.spec.values import NOT_TAKEN, Options, scalar
 
 _SYMBOLS = {"epsilon": "ε", "delta": "δ"}
@@ -83,4 +84,4 @@ def feedback(options: Options) -> str:
 
 def heading(name: str) -> str:
     """A recorded quantity or an option, as an axis or a column calls it."""
-    return _SYMBOLS.get(name, name.replace("_", " "))
+    return (_SYMBOLS | BASELINES).get(name, name.replace("_", " "))

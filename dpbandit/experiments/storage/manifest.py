@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from dpbandit.core.origin import BASELINES, REPLAY
 from dpbandit.experiments.spec.values import Options
 from dpbandit.experiments.spec.views import FigureSpec, Published, Selection, TableSpec
 
@@ -22,6 +23,8 @@ class Cell:
         stream: Cells that share it meet the same rounds under the same seed.
         key: The name under which its runs are stored; empty until tuning has chosen.
         uniform_key: The same for uniform play, if the environment does not report that itself.
+        origin: The fields of the environment's `Origin`, if it is made from data.
+        replay_keys: On a model of a log: for `key`, or each candidate's, the same agent's replay.
         skipped: Why it was not run.
         candidates: For tuning: each candidate's `options` and `key`, and its `score` once known.
         tuned: The options that tuning chose.
@@ -46,6 +49,8 @@ class Cell:
     stream: str
     key: str = ""
     uniform_key: str = ""
+    origin: Options = field(default_factory=dict)
+    replay_keys: dict[str, str] = field(default_factory=dict)
     skipped: str = ""
     candidates: list[Options] = field(default_factory=list)
     tuned: Options = field(default_factory=dict)
@@ -87,9 +92,20 @@ class Manifest:
         """All that a table can show."""
         described = ["agent", "privacy", "intake", "epsilon", "delta", "horizon", "seeds", "tuned"]
         numbers = [*self.quantities, "uniform", f"uniform_{self.score}"]
+        numbers += self.baselines + ["rows_used"] * self.replayed
         with_interval = [name for name in self.quantities if name != "seconds"]
         numbers += [f"{n}_{part}" for n in with_interval for part in ("mean", "ci_low", "ci_high")]
         return list(dict.fromkeys([*described, *self.swept, *numbers]))
+
+    @property
+    def baselines(self) -> list[str]:
+        """The keys of `BASELINES` that some environment gives."""
+        given = {key for cell in self.cells for key in cell.origin.get("baselines", ())}
+        return [key for key in BASELINES if key in given]
+
+    @property
+    def replayed(self) -> bool:
+        return any(cell.origin.get("kind") == REPLAY for cell in self.cells)
 
     def model(self, cell: Cell) -> str:
         """A cell's privacy model; at an infinite epsilon, the agent's at its other epsilons."""

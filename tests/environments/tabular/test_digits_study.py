@@ -11,6 +11,7 @@ def test_the_study_runs_and_its_fixed_arm_is_the_best():
 
     spec = bundled.head(bundled.parts("digits")["digits"]) | {"seeds": 1, "tuning_seeds": 1}
     spec["every_agent"]["epsilon"] = 16
-    mistakes = dpbandit.run(spec, jobs=1).summary.set_index("agent").regret_mean
-    assert mistakes["best fixed arm"] == counts.sum() - counts.max()
-    assert mistakes["linucb"] < mistakes["dp-cfw"] < 0.8 * mistakes["best fixed arm"]
+    summary = dpbandit.run(spec, jobs=1).summary.set_index("agent")
+    mistakes, fixed = summary.regret_mean, summary.best_fixed_regret.iloc[0]
+    assert round(fixed) == counts.sum() - counts.max()
+    assert mistakes["linucb"] < mistakes["dp-cfw"] < 0.8 * fixed

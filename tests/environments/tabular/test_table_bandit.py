@@ -129,15 +129,16 @@ def test_a_player_cannot_add_an_arm(people):
     assert TableBandit(people, "dose", arms=["high", "low", "mid", "rare"]).action_space.n == 4
 
 
-def test_reused_people_are_refused(people):
+def test_a_second_pass_and_a_missing_id_are_refused(people):
     assert TableBandit(people, "dose", horizon=np.int64(180)).problem.horizon == 180
     with pytest.raises(InputError, match=r"horizon = 181 .* twice.* 180"):
         TableBandit(people, "dose", horizon=181)
     people["who"] = [str(2**60 + i) for i in range(200)]
     assert "who" not in TableBandit(people, "dose", id_column="who").feature_names
-    people.loc[150, "who"] = f" {2**60 + 3}"
+    assert "user" not in TableBandit(people, "dose", id_column="who").reset(seed=0)[1]
+    people.loc[150, "who"] = None
     for frame in (people, people.set_index("who")):
-        with pytest.raises(InputError, match=r"row 151 .* repeat of row 4"):
+        with pytest.raises(InputError, match=r"row 151 .* cannot be told from the others"):
             TableBandit(frame, "dose", id_column="who")
 
 

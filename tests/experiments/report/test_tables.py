@@ -85,7 +85,8 @@ def test_marks_agree_with_scipys_paired_test():
         pair = 5 * rng.normal(size=6) + rng.normal(size=(2, 6)) + [[0], [1.2]]
         tied = ttest_rel(*pair).pvalue > 0.05
         outcomes.add(tied)
-        assert leaders(dict(enumerate(pair))) == ({0, 1} if tied else {pair.mean(axis=1).argmin()})
+        finals = {i: {"seed": np.arange(6), "regret": row} for i, row in enumerate(pair)}
+        assert leaders(finals, "regret") == ({0, 1} if tied else {pair.mean(axis=1).argmin()})
     assert len(outcomes) == 2
 
 
