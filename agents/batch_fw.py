@@ -76,21 +76,23 @@ class BatchFW(BatchPrivate):
             steps = 0.55 if p == 1 else 0.17
         self._steps = checks.number("steps", steps, above=0, most=1e6)
         self._taken = _HEAD_START
-        clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
-        clip *= self.scales.residual * self.scales.feature
+        self._clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
+        self.begin()
+
+    def build(self) -> None:
+        clip = self.scales.clip(self._clip) * self.scales.feature
         self._oracle = (
             NoisyVertex(self.link, clip, self.rng)
-            if p == 1
-            else NoisyGradient(self.link, clip * math.sqrt(dim), self.rng)
+            if self.ball.p == 1
+            else NoisyGradient(self.link, clip * math.sqrt(self.problem.dim), self.rng)
         )
-        self.account()
 
     def steps(self, users: int) -> int:
         return min(math.ceil(self._steps * math.pow(users / self.unit, 2 / 3)), _MOST_STEPS)
 
     def propose(self, epoch: Epoch, samples: Samples) -> Floats:
-        weights, ball = self.state.weights, self.ball
-        answer = self._oracle.release(epoch, samples, weights, self.state.offsets)
+        weights, ball = self.weights, self.ball
+        answer = self._oracle.release(epoch, samples, weights, self.offsets)
         vertices = ball.radius * answer if ball.p == 1 else ball.argmin(answer)
         size = 2 / (self._taken + 2)
         self._taken += 1

@@ -1,5 +1,6 @@
 """`dp-ucb`: LinUCB on noisy Gram matrices (Shariff and Sheffet 2018)."""
 
+import dataclasses
 import math
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,16 +17,22 @@ from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.numerics.vectors import dot
-from dpbandit.privacy import Budget, Privacy
+from dpbandit.privacy import Budget, Ledger, Privacy
 from dpbandit.privacy.mechanisms.gram import RunningGram
 
 from .common.epochs import Schedule
-from .common.ridge import LARGEST, intercepts, lift, padded, variance
+from .common.geometry import LARGEST, Geometry
+from .common.opening import Opening
+from .common.ridge import intercepts, lift, padded, slopes, variance
 from .common.scales import Scales
 
 _BUFFER_FLOATS = 2**18  # samples wait here until they join the Gram matrices
 _CONSTANT = 0.15  # the feature that carries an intercept, relative to a typical row's norm
+_LARGE_CONSTANT = 0.5  # the same, where an opening or centred features leave more to the intercepts
 _REWARD = 0.7  # a typical reward in z, relative to the same
+_FAR_REWARD = (
+    0.5  # the farthest of rare rewards in z, likewise: too small to move the clipping much
+)
 
 
 class _State(NamedTuple):
@@ -34,13 +41,14 @@ class _State(NamedTuple):
     point: Floats  # scratch
     image: Floats  # scratch
     samples: Samples
+    geometry: Geometry
 
 
 @helper
 def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     for arm in range(scores.size):
         if arm < len(context):
-            lift(context, arm, state.point)
+            lift(state.geometry, context, arm, state.point)
         model = row_index(arm, len(state.weights))
         scores[arm] = dot(state.weights[model], state.point)
         if len(state.factors):
@@ -93,67 +101,94 @@ class DPUCB(CompiledAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
-        self._scales = scales = Scales.of(problem)
+        geometry, self._rng = Geometry.of(problem), generator(seed, "privacy")
+        self._opening = Opening(problem, geometry, budget)
         self._width = _number_or_worst_case("width", width, least=0)
         self._shift = checks.number("shift", shift, least=0, most=1e12)
         growth = checks.number("growth", growth, least=1, most=100)
-        typical = scales.feature * math.sqrt(problem.dim)
+        self._typical = geometry.typical * math.sqrt(problem.dim)
+        self._rescale(Scales.of(problem, geometry))
         relative_clip = _number_or_worst_case("clip", clip, least=1e-12)
         if relative_clip is None:  # z = (x, y), which the declared bounds keep within the clip
             self._constant, self._centre, self._reward_weight = 0.0, 0.0, 1.0
-            bound = math.hypot(problem.context_bound * math.sqrt(problem.dim), problem.reward_bound)
+            self._opening.rounds = range(0)
+            bound = math.hypot(geometry.bound * math.sqrt(problem.dim), problem.reward_bound)
         else:
-            self._constant, self._centre = _CONSTANT * typical, scales.centre
-            self._reward_weight = _REWARD * typical / scales.residual
-            bound = relative_clip * typical
+            large = self._opening.rounds or problem.feature_mean is not None
+            self._constant = (_LARGE_CONSTANT if large else _CONSTANT) * self._typical
+            bound = relative_clip * self._typical
 
         first = 2 * problem.models * math.sqrt(problem.dim * (1 / budget.mu**2 + 0.05))
-        self._schedule = Schedule(1 if growth == 1 else first, growth, problem.horizon)
+        users = range(len(self._opening.rounds), problem.horizon)
+        self._schedule = Schedule(1 if growth == 1 else first, growth, users.stop, users.start)
         if growth == 1:
             self.intake = "every round"
         self._gram = RunningGram(
             problem.models,
             problem.dim + problem.rows + 1,
-            problem.horizon,
+            len(users),
             self._schedule.refits(),
             clip=bound,
             budget=budget,
-            rng=generator(seed, "privacy"),
+            rng=self._rng,
             mechanism=mechanism,
         )
-        self.privacy = Privacy.of(budget, [self._gram.charge("Gram matrices")])
+        self._opening.book(opening := Ledger(budget))
+        charge = dataclasses.replace(self._gram.charge("Gram matrices"), rounds=users)
+        self.privacy = Privacy.of(budget, [*opening.mechanisms, charge])
         self._deviation = self._gram.deviation()
         self._epoch = self._schedule.epoch(0)
         size, models = padded(problem.dim + problem.rows), problem.models
         factors = np.zeros((0 if self._width == 0 else models, size, size))
         point, image = np.zeros((2, size))
-        self.state = _State(np.zeros((models, size)), factors, point, image, self._open())
+        self.state = _State(np.zeros((models, size)), factors, point, image, self._open(), geometry)
 
     def released(self) -> Floats:
-        return self.state.weights[:, : self.problem.dim] / self._scales.slope
+        return slopes(self.state.weights, self.state.geometry) / self._scales.slope
 
     @property
     def intercept(self) -> Floats:
-        return intercepts(self.state.weights, self.problem) / self._scales.slope
+        found = intercepts(self.state.weights, self.state.geometry, self.problem.rows)
+        return found / self._scales.slope + self._centre * (self.problem.link == "identity")
 
     def means(self, predictions: Floats) -> Floats:
         """The regression's own line, which is the link's tangent, kept within the link's range."""
         link = links.of(self.problem)
+        if link.code == links.IDENTITY:
+            return predictions
         return np.clip(self._centre + self._scales.slope * predictions, link.lowest, link.highest)
 
     def on_pause(self) -> None:
-        rows, arms, rewards, _ = self.state.samples
+        samples = self.state.samples
+        if samples.start in self._opening.rounds:
+            rewards = self._opening.release(samples.rewards, self._rng)
+            self._rescale(Scales.of(self.problem, self.state.geometry, rewards))
+        else:
+            self._add(samples)
+            if self.rounds == self._epoch.stop:
+                self._refit(self._gram.release())
+        if self.rounds == self._epoch.stop:
+            self._epoch = self._schedule.epoch(self.rounds)
+        self.state = self.state._replace(samples=self._open())
+
+    def _rescale(self, scales: Scales) -> None:
+        """Set how a reward enters z."""
+        self._scales, self._centre = scales, scales.centre
+        unit = max(scales.residual / _REWARD, scales.reach / _FAR_REWARD)
+        self._reward_weight = self._typical / unit
+
+    def _add(self, samples: Samples) -> None:
+        rows, arms, rewards, _ = samples
+        self.state.geometry.standardise(rows)
         indicators = arms[:, None] % self.problem.rows == np.arange(self.problem.rows)
         targets = (rewards.clip(-LARGEST, LARGEST) - self._centre) * self._reward_weight
         vectors = np.column_stack([rows, self._constant * indicators, targets])
         self._gram.add(arms % self.problem.models, vectors)
-        if self.rounds == self._epoch.stop:
-            self._refit(self._gram.release())
-            self._epoch = self._schedule.epoch(self.rounds)
-        self.state = self.state._replace(samples=self._open())
 
     def _open(self) -> Samples:
-        rounds = range(self.rounds, self._epoch.stop)[: _BUFFER_FLOATS // self.problem.dim + 1]
+        rounds = range(self.rounds, self._epoch.stop)
+        if self.rounds not in self._opening.rounds:
+            rounds = rounds[: _BUFFER_FLOATS // self.problem.dim + 1]
         self.pause = rounds.stop if rounds else self.problem.horizon + 1
         return Samples.empty(rounds, self.problem.dim)
 
@@ -184,14 +219,14 @@ class DPUCB(CompiledAgent):
         """
         problem, dim = self.problem, self.problem.dim
         if self._width is not None:
-            return self._width * self._scales.residual
+            return self._width * max(self._scales.residual, self._scales.reach / 2)
         least, most = max(ridge - spectral, ridge / 2), ridge + spectral
         confidence = 2 * math.log(2 * problem.horizon)
         volume = dim * math.log((most + self.rounds * self._gram.clip**2 / dim) / least)
         noise = self._deviation * (math.sqrt(dim) + math.sqrt(confidence)) / math.sqrt(2 * least)
         return (
             problem.reward_bound * math.sqrt(confidence + volume)
-            + problem.radius * math.sqrt(most)
+            + self._scales.radius * math.sqrt(most)
             + noise / self._reward_weight
         )
 

@@ -68,23 +68,25 @@ class Fliphat(BatchPrivate):
             intercept_share=intercept_share,
             search_share=search_share,
         )
-        picks = min(checks.integer("sparsity", sparsity, least=1), problem.dim)
-        scales = self.scales
-        clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
-        clip *= scales.residual * scales.feature
-        self._peeling = Peeling(self.link, clip, self.rng, picks, _SUPPORT_SHARE)
-        step = checks.number("step", step, above=0, least=1e-12, most=1e12)
-        self._step = step * problem.models / (scales.slope * scales.feature**2)
+        self._picks = min(checks.integer("sparsity", sparsity, least=1), problem.dim)
+        self._clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
+        self._step = checks.number("step", step, above=0, least=1e-12, most=1e12)
         self._steps = checks.integer("steps", steps, least=1, most=1000)
-        self.account()
+        self.begin()
+
+    def build(self) -> None:
+        scales = self.scales
+        clip = scales.clip(self._clip) * scales.feature
+        self._peeling = Peeling(self.link, clip, self.rng, self._picks, _SUPPORT_SHARE)
+        self._first_step = self._step * self.problem.models / (scales.slope * scales.feature**2)
 
     def steps(self, users: int) -> int:
         return self._steps
 
     def propose(self, epoch: Epoch, samples: Samples) -> Floats:
-        weights, users = self.state.weights, len(samples.arms)
-        step = self._step / users * (self.schedule.first / users) ** _STEP_DECAY
-        sparse = self._peeling.release(epoch, samples, weights, self.state.offsets, step)
+        weights, users = self.weights, len(samples.arms)
+        step = self._first_step / users * (self.schedule.first / users) ** _STEP_DECAY
+        sparse = self._peeling.release(epoch, samples, weights, self.offsets, step)
         return self.ball.project(sparse) - weights
 
     def charges(self, mu: float, rounds: range) -> list[Charge]:

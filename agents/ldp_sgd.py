@@ -19,7 +19,8 @@ from dpbandit.optim.ball import Ball, ball_project
 from dpbandit.privacy import Budget, Privacy
 from dpbandit.privacy.mechanisms.local import Draws, Randomiser, randomise
 
-from .common.ridge import intercepts
+from .common.geometry import Geometry
+from .common.ridge import intercepts, lift, slopes
 from .common.scales import Scales
 
 _CONSTANT = 0.3  # the feature that carries an intercept, relative to a typical row's norm
@@ -28,6 +29,7 @@ _CONSTANT = 0.3  # the feature that carries an intercept, relative to a typical 
 class _State(NamedTuple):
     weights: Floats  # (models, size): the features' weights, then the constants'
     draws: Draws
+    geometry: Geometry
     ball: Ball
     link: int
     constant: float
@@ -38,29 +40,33 @@ class _State(NamedTuple):
 
 
 @helper
-def _prediction(state: _State, context: Floats, arm: int) -> float:
-    index = row_index(arm, len(context))
-    row, weights = context[index], state.weights[row_index(arm, len(state.weights))]
-    return float(dot(row, weights) + state.constant * weights[row.size + index])
+def _prediction(state: _State, arm: int) -> float:
+    """An arm's linear prediction, if `point` holds its features."""
+    return dot(state.weights[row_index(arm, len(state.weights))], state.point)
+
+
+@helper
+def _load(state: _State, context: Floats, arm: int) -> None:
+    lift(state.geometry, context, arm, state.point)
+    state.point[context.shape[1] + row_index(arm, len(context))] = state.constant
 
 
 @helper
 def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     for arm in range(scores.size):
-        scores[arm] = _prediction(state, context, arm)
+        if arm < len(context):
+            _load(state, context, arm)
+        scores[arm] = _prediction(state, arm)
 
 
 @helper
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
     # The user's side.
-    index, point = row_index(arm, len(context)), state.point
-    row = context[index]
-    for j in range(row.size):
-        point[j] = row[j]
-    for other in range(len(context)):
-        point[row.size + other] = state.constant if other == index else 0.0
-    residual = links.mean(state.link, _prediction(state, context, arm)) - reward
-    randomise(state.draws, row_index(arm, len(state.weights)), point, residual, t, state.report)
+    _load(state, context, arm)
+    residual = links.mean(state.link, _prediction(state, arm)) - reward
+    randomise(
+        state.draws, row_index(arm, len(state.weights)), state.point, residual, t, state.report
+    )
 
     # The server's side, which sees the report alone.
     step = state.step / (t + state.delay)
@@ -68,7 +74,7 @@ def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> 
         weights, report = state.weights[model], state.report[model]
         for j in range(weights.size):
             weights[j] -= step * report[j]
-        ball_project(state.ball, weights[: row.size])
+        ball_project(state.ball, weights[: context.shape[1]])
 
 
 class LDPSGD(CompiledAgent):
@@ -99,7 +105,8 @@ class LDPSGD(CompiledAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
-        scales = Scales.of(problem)
+        geometry = Geometry.of(problem)
+        scales = Scales.of(problem, geometry)
         clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
         step = checks.number("step", step, above=0, most=1e12)
         models, size = problem.models, problem.dim + problem.rows
@@ -119,7 +126,8 @@ class LDPSGD(CompiledAgent):
         self.state = _State(
             np.zeros((models, size)),
             draws,
-            Ball.of(2, problem.radius),
+            geometry,
+            Ball.of(2, scales.radius),
             LINKS.index(problem.link),
             _CONSTANT * typical,
             step * models / (min(clip, 1) * scales.slope * scales.feature**2),
@@ -133,8 +141,9 @@ class LDPSGD(CompiledAgent):
         self.pause = self._randomiser.draw()
 
     def released(self) -> Floats:
-        return self.state.weights[:, : self.problem.dim]
+        return slopes(self.state.weights, self.state.geometry)
 
     @property
     def intercept(self) -> Floats:
-        return self.state.constant * intercepts(self.state.weights, self.problem)
+        state = self.state
+        return intercepts(state.weights, state.geometry, self.problem.rows, state.constant)

@@ -13,7 +13,8 @@ from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, reduction
 from dpbandit.numerics.vectors import dot
 
-from .common.ridge import Ridge, intercepts, lift, noise_scale, observe, variance
+from .common.coverage import promote_overdue
+from .common.ridge import Ridge, intercepts, lift, noise_scale, observe, slopes, variance
 
 
 class _State(NamedTuple):
@@ -28,15 +29,16 @@ def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     if len(context) > 1:  # one sample of the shared parameter serves all arms
         _sample(ridge.weights[0], ridge.factors[0], width, turn, ridge.gain)
         for arm in range(scores.size):
-            lift(context, arm, ridge.point)
+            lift(ridge.geometry, context, arm, ridge.point)
             scores[arm] = dot(ridge.gain, ridge.point)
     else:  # the arms are independent, so it is enough to sample each prediction
-        lift(context, 0, ridge.point)
+        lift(ridge.geometry, context, 0, ridge.point)
         for arm in range(scores.size):
             deviation = math.sqrt(variance(ridge.factors[arm], ridge.point, ridge.image))
             scores[arm] = dot(ridge.weights[arm], ridge.point) + width * deviation * normal(
                 turn, arm
             )
+    promote_overdue(ridge.coverage, turn.learned, scores)
 
 
 @reduction
@@ -80,8 +82,8 @@ class LinTS(CompiledAgent):
         self.state = _State(Ridge.prior("lints", problem, ridge, intercept), width)
 
     def released(self) -> Floats:
-        return self.state.ridge.weights[:, : self.problem.dim]
+        return slopes(self.state.ridge.weights, self.state.ridge.geometry)
 
     @property
     def intercept(self) -> Floats:
-        return intercepts(self.state.ridge.weights, self.problem)
+        return intercepts(self.state.ridge.weights, self.state.ridge.geometry, self.problem.rows)

@@ -13,7 +13,8 @@ from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.numerics.vectors import dot
 
-from .common.ridge import Ridge, intercepts, lift, noise_scale, observe, variance
+from .common.coverage import promote_overdue
+from .common.ridge import Ridge, intercepts, lift, noise_scale, observe, slopes, variance
 
 
 class _State(NamedTuple):
@@ -27,10 +28,11 @@ def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     width = state.width * noise_scale(ridge)
     for arm in range(scores.size):
         if arm < len(context):
-            lift(context, arm, ridge.point)
+            lift(ridge.geometry, context, arm, ridge.point)
         model = row_index(arm, len(ridge.weights))
         deviation = math.sqrt(variance(ridge.factors[model], ridge.point, ridge.image))
         scores[arm] = dot(ridge.weights[model], ridge.point) + width * deviation
+    promote_overdue(ridge.coverage, turn.learned, scores)
 
 
 @helper
@@ -65,8 +67,8 @@ class LinUCB(CompiledAgent):
         self.state = _State(Ridge.prior("linucb", problem, ridge, intercept), width)
 
     def released(self) -> Floats:
-        return self.state.ridge.weights[:, : self.problem.dim]
+        return slopes(self.state.ridge.weights, self.state.ridge.geometry)
 
     @property
     def intercept(self) -> Floats:
-        return intercepts(self.state.ridge.weights, self.problem)
+        return intercepts(self.state.ridge.weights, self.state.ridge.geometry, self.problem.rows)

@@ -15,12 +15,15 @@ from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.gradients import LineSearch
 
 from .epochs import EpochAgent, Schedule
+from .geometry import Geometry
+from .opening import Opening
 from .scales import Scales
 
 _SAMPLING_NOISE = 0.1  # counts like 1 / rho, and so sets the epochs when privacy is cheap
 _LOOSEST_RADIUS = 4.0  # relative to one whose predictions just reach the signal's bound
 _SEARCH_CLIP = 0.8  # relative to a typical residual
 _RECOVERY = 0.35  # without samples, an offset's gap to the top falls like t to this power
+_RARE_INTERCEPT_SHARE = 0.5  # under a wide clip, a smaller one could not move the offsets
 _OFFSET_EDGES = 12  # on each side of zero
 _MOST_LEVEL_EDGES = 2000
 _LENGTH_POWERS = np.arange(-10, 2)  # a search may scale a step by about 2 to these powers
@@ -29,7 +32,7 @@ _LENGTH_POWERS = np.arange(-10, 2)  # a search may scale a step by about 2 to th
 class BatchPrivate(EpochAgent):
     """Takes private steps on each epoch's samples, between two private moves of the offsets.
 
-    A subclass builds its mechanism after this constructor, and then calls `account`.
+    A subclass checks its options after this constructor, and then calls `begin`.
 
     Args:
         first: The first epoch's length, in units.
@@ -55,16 +58,20 @@ class BatchPrivate(EpochAgent):
         self.unit = problem.models * difficulty * math.sqrt(1 / budget.rho + _SAMPLING_NOISE)
         first = checks.number("first", first, above=0, most=1e12) * self.unit
         growth = checks.number("growth", growth, least=1.05, most=100)
-        schedule = Schedule(first, growth, problem.horizon)
+        geometry = Geometry.of(problem)
+        self._opening = Opening(problem, geometry, budget)
+        schedule = Schedule(first, growth, problem.horizon, len(self._opening.rounds))
         checks.require_memory("an epoch's samples", 16 * schedule.longest * (problem.dim + 2))
-        super().__init__(problem, schedule, seed=seed)
-        self.budget, self.scales = budget, Scales.of(problem)
+        super().__init__(problem, schedule, geometry, seed=seed)
+        self.privacy = self._ledger = Ledger(budget)
         self.link, self.rng = LINKS.index(problem.link), generator(seed, "privacy")
-        loosest = _LOOSEST_RADIUS * self.scales.signal / problem.context_bound
-        self.ball = Ball.of(p, min(problem.radius, max(loosest, 1e-30)))
+        self.ball = Ball.of(p, 1.0)
         self._intercept_share = checks.number("intercept_share", intercept_share, least=0, below=1)
         self._search_share = checks.number("search_share", search_share, least=0, below=1)
-        self._offsets, self._lengths = self._offset_search(), self._length_search()
+
+    def build(self) -> None:
+        """Build the mechanism of `propose` from `scales`."""
+        raise NotImplementedError
 
     def steps(self, users: int) -> int:
         """How many steps an epoch of that length takes."""
@@ -78,9 +85,27 @@ class BatchPrivate(EpochAgent):
         """What one call of `propose` costs the epoch's users."""
         raise NotImplementedError
 
-    def account(self) -> None:
-        """Book every epoch's releases, and set `privacy`."""
-        self.privacy = ledger = Ledger(self.budget)
+    def begin(self) -> None:
+        """Book the opening; or if none is needed, every epoch."""
+        self._opening.book(self._ledger)
+        if not self._opening.rounds:
+            self._plan(Scales.of(self.problem, self.geometry))
+
+    def _plan(self, scales: Scales) -> None:
+        """Size the ball and the mechanisms, and book every epoch's releases."""
+        self.scales = scales
+        # A wider clip brings more noise, which longer epochs make up for.
+        stretch = min(
+            scales.clip(1) / scales.residual, self.problem.horizon / 8 / self.schedule.first
+        )
+        self.schedule = self.schedule._replace(first=self.schedule.first * max(stretch, 1))
+        self.unit *= max(stretch, 1)
+        if scales.reach and self._intercept_share:
+            self._intercept_share = max(self._intercept_share, _RARE_INTERCEPT_SHARE)
+        loosest = _LOOSEST_RADIUS * scales.signal / self.geometry.bound
+        self.ball = Ball.of(self.ball.p, max(min(scales.radius, loosest), 1e-30))
+        self._offsets, self._lengths = self._offset_search(), self._length_search()
+        self.build()
         self._epochs = {}
         for rounds in self.schedule.epochs():
             steps = self.steps(len(rounds))
@@ -88,10 +113,15 @@ class BatchPrivate(EpochAgent):
             offsets = self._offsets.charges(math.sqrt(self._intercept_share / 2), rounds)
             step = self.charges(math.sqrt(share * (1 - search)), rounds)
             step += self._lengths.charges(math.sqrt(share * search), rounds)
-            self._epochs[rounds.start] = ledger.book(offsets + steps * step + offsets)
+            self._epochs[rounds.start] = self._ledger.book(offsets + steps * step + offsets)
 
     def refit(self, samples: Samples) -> None:
-        weights, offsets = self.state.weights, self.state.offsets
+        weights, offsets = self.weights, self.offsets
+        if samples.start in self._opening.rounds:
+            rewards = self._opening.release(samples.rewards, self.rng)
+            self._plan(Scales.of(self.problem, self.geometry, rewards))
+            offsets += rewards.level
+            return
         epoch = self._epochs.pop(samples.start)
         if self._intercept_share and samples.start == 0:
             # Pooled, the arms find a far level surely, and none is left behind and out of play.
@@ -112,6 +142,8 @@ class BatchPrivate(EpochAgent):
     def _offset_range(self) -> tuple[float, float]:
         """The smallest move worth making, and the largest that may be needed."""
         widest = self.problem.reward_bound if self.problem.link == "identity" else 4.0
+        if self._opening.rounds:  # the level is known
+            widest = max(8 * self.scales.residual, self.scales.reach / 4)
         return min(0.16 * self.scales.residual / self.scales.slope, widest / 16), widest
 
     def _level_search(self) -> LineSearch:
@@ -134,6 +166,4 @@ class BatchPrivate(EpochAgent):
         return self._search("step length", edges, -1.5 * (ranks > 0) - 0.6 * ranks)
 
     def _search(self, name: str, edges: Floats, prior: Floats) -> LineSearch:
-        return LineSearch(
-            name, self.link, _SEARCH_CLIP * self.scales.residual, self.rng, edges, prior
-        )
+        return LineSearch(name, self.link, self.scales.clip(_SEARCH_CLIP), self.rng, edges, prior)

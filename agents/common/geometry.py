@@ -19,8 +19,7 @@ class Geometry(NamedTuple):
         centre: The public mean; or else the middle of the `Box`; or else 0.
         factor: Maps the `Box` on (-1, 1). Without one, 1 over the public deviation; or else 1.
         bound: On a standard feature's size.
-        typical: A standard feature's size: by the public covariance, or else as if `bound` were
-            the largest of dim normal ones.
+        typical: A standard feature's size, if `bound` is the largest of dim normal ones.
         radius: Of the ball that holds a parameter of the standard features.
     """
 
@@ -43,11 +42,8 @@ class Geometry(NamedTuple):
         scale = np.where(scale > 1 / LARGEST, scale, 1.0)
         if problem.feature_mean is not None:
             centre = problem.feature_mean.copy()
-        typical = bound / peak
-        if deviations is not None and deviations.any():
-            typical = math.sqrt(np.mean((deviations / scale) ** 2))
         radius = problem.radius * (scale.max() if problem.declares("radius") else 1.0)
-        return cls(centre, 1 / scale, bound, typical, float(radius))
+        return cls(centre, 1 / scale, bound, bound / peak, float(radius))
 
     def standardise(self, rows: Floats) -> None:
         """Turn feature rows into standard ones, in place."""

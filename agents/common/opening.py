@@ -12,7 +12,7 @@ from dpbandit.privacy.mechanisms import summary
 from .geometry import Geometry
 
 _MISMATCH = 4.0  # the most that the reward bound and the bound on a prediction may differ by
-_USERS = 80.0  # over mu: enough for the choices to be sure
+_USERS = 120.0  # over mu: enough for the choices to be sure
 
 
 class Opening:
@@ -31,7 +31,7 @@ class Opening:
             1 / _MISMATCH < problem.reward_bound / signal < _MISMATCH
         )
         # A longer episode can afford to look for rarer rewards.
-        users = max(_USERS, math.sqrt(problem.horizon)) * max(1 / budget.mu, 2)
+        users = max(_USERS, math.sqrt(1.5 * problem.horizon)) * max(1 / budget.mu, 2)
         needed = problem.link == "identity" and not told and users < problem.horizon / 2
         self.rounds = range(math.ceil(users) if needed else 0)
 

@@ -19,19 +19,22 @@ from dpbandit.numerics.jit import helper, reduction
 from dpbandit.numerics.vectors import dot
 from dpbandit.privacy.mechanisms.clipping import clamp
 
+from .coverage import Coverage, count_pull
+from .geometry import LARGEST, Geometry
 from .scales import Scales
 
-LARGEST = 1e50  # larger inputs are cut to this, so that sums of their products stay finite
 _LANES = 8  # vectors are padded with zeros to a multiple of this, for vector instructions
 _NOISE_GUESS = 1 / 8  # of the signal's bound; it sets the prior, and the widths at the start
 _NEWTON_STEPS = 16
 
 
 class Ridge(NamedTuple):
-    weights: Floats  # (models, size): the features' weights, then the intercepts
+    weights: Floats  # (models, size): the standard features' weights, then the intercepts
     factors: Floats  # (models, size, size)
     noise: Floats  # a weighted sum of squared prediction errors, and the sum of the weights
     link: int
+    geometry: Geometry
+    coverage: Coverage
     point: Floats  # scratch: the current features and intercept indicators, x
     image: Floats  # scratch: S x
     gain: Floats  # scratch: S^T S x
@@ -43,34 +46,42 @@ class Ridge(NamedTuple):
         intercepts = problem.rows if checks.flag("intercept", intercept) else 0
         dim, size = problem.dim, padded(problem.dim + problem.rows)
         checks.require_memory(owner, 8 * problem.models * size**2)
-        signal, linear = Scales.of(problem).signal, problem.link == "identity"
+        geometry = Geometry.of(problem)
+        signal, linear = Scales.of(problem, geometry).signal, problem.link == "identity"
         noise = _NOISE_GUESS * signal if linear else 1.0
         deviations = np.zeros(size)
-        deviations[:dim] = signal / problem.context_bound / math.sqrt(ridge * dim)
+        deviations[:dim] = signal / geometry.bound / math.sqrt(ridge * dim)
         # An intercept's prior is wide, so that every arm is tried whatever the rewards' level.
         deviations[dim : dim + intercepts] = 100 * problem.reward_bound if linear else 5.0
         factors = np.zeros((problem.models, size, size))
         factors[:, range(size), range(size)] = deviations / noise
         weights, link = np.zeros((problem.models, size)), LINKS.index(problem.link)
-        return cls(weights, factors, np.array([noise**2, 1.0]), link, *np.zeros((3, size)))
+        errors, scratch = np.array([noise**2, 1.0]), np.zeros((3, size))
+        return cls(weights, factors, errors, link, geometry, Coverage.of(problem), *scratch)
 
 
 def padded(size: int) -> int:
     return -(-size // _LANES) * _LANES
 
 
-def intercepts(weights: Floats, problem: Problem) -> Floats:
-    """Each arm's weight on the indicator that `lift` writes after the features."""
-    return weights[:, problem.dim : problem.dim + problem.rows].flatten()
+def slopes(weights: Floats, geometry: Geometry) -> Floats:
+    """The given features' weights, from those of what `lift` writes."""
+    return geometry.weights(weights[:, : geometry.centre.size])
+
+
+def intercepts(weights: Floats, geometry: Geometry, rows: int, constant: float = 1.0) -> Floats:
+    """Each arm's intercept, likewise, if `constant` stands in place of the indicators' 1."""
+    dim = geometry.centre.size
+    return geometry.intercepts(weights[:, :dim], constant * weights[:, dim : dim + rows].flatten())
 
 
 @helper
-def lift(context: Floats, arm: int, point: Floats) -> None:
-    """Write an arm's features, followed by the indicator of its intercept."""
+def lift(geometry: Geometry, context: Floats, arm: int, point: Floats) -> None:
+    """Write an arm's standard features, followed by the indicator of its intercept."""
     index = row_index(arm, len(context))
-    row = context[index]
+    row, centre, factor = context[index], geometry.centre, geometry.factor
     for j in range(row.size):
-        point[j] = min(max(row[j], -LARGEST), LARGEST)
+        point[j] = min(max((row[j] - centre[j]) * factor[j], -LARGEST), LARGEST)
     for other in range(len(context)):
         point[row.size + other] = 1.0 if other == index else 0.0
 
@@ -99,7 +110,8 @@ def observe(ridge: Ridge, context: Floats, arm: int, reward: float, t: int) -> N
     """Move the played arm's model to the posterior's mode, and add the sample's curvature there."""
     model = row_index(arm, len(ridge.weights))
     weights, factor = ridge.weights[model], ridge.factors[model]
-    lift(context, arm, ridge.point)
+    count_pull(ridge.coverage, arm, reward)
+    lift(ridge.geometry, context, arm, ridge.point)
     prior_var = variance(factor, ridge.point, ridge.image)
     prediction, reward = dot(weights, ridge.point), clamp(reward, LARGEST)
     if ridge.link == links.IDENTITY:

@@ -50,6 +50,14 @@ class ScaledLasso:
         self._targets = np.concatenate([self._targets, targets.clip(-LARGEST, LARGEST)])
         self.count = stop
 
+    def forget(self, count: int) -> None:
+        """Drop that many of the oldest samples."""
+        if count:
+            rows, targets = self._columns[:, count : self.count].T.copy(), self._targets[count:]
+            self.count, self._targets = 0, targets[:0]
+            self._means[:] = self._scatter[:] = 0
+            self.extend(rows, targets)
+
     def fit(self, prior_variance: float, tolerance: float = 0.1) -> None:
         """Refit from the last solution.
 
@@ -57,6 +65,8 @@ class ScaledLasso:
             prior_variance: Added to the squared residuals' sum, so few samples never look exact.
             tolerance: Stop when no weight moves by this many of its standard errors.
         """
+        if not self.count:
+            return
         targets = self._targets
         if self._link.code != links.IDENTITY:  # one more sample, of 1/2, keeps the intercept finite
             targets = targets.clip(self._link.lowest, self._link.highest)

@@ -17,8 +17,8 @@ from dpbandit.privacy.release import noisy_top
 _LARGEST = 1e50
 _OCTAVES = np.linspace(-30, 30, 241)  # of the spread, from the guess at it
 _LEVELS = np.linspace(-20, 20, 2561)  # their sinh, in spreads: even near 0, and geometric far out
-_REACHES = 2.0 ** np.arange(2, 13)  # in spreads; the first stands for "no far rewards"
-_FAR_ODDS = 2.0  # log odds against there being far rewards
+_REACHES = 2.0 ** np.arange(2, 12, 0.5)  # in spreads; the first stands for "no far rewards"
+_FAR_ODDS = 4.0  # log odds against there being far rewards
 
 
 class Summary(NamedTuple):
@@ -37,12 +37,12 @@ class Summary(NamedTuple):
 
 def charges(rounds: range) -> list[Charge]:
     """The cost of `summarise` to those rounds' users, in relative sizes for a ledger."""
-    level = Charge.gumbel("rewards' level", 2.0, math.sqrt(0.12), rounds)
+    level = Charge.gumbel("rewards' level", 2.0, math.sqrt(0.08), rounds)
     return [
-        Charge.gumbel("rewards' spread", 2.0, math.sqrt(0.3), rounds),
+        Charge.gumbel("rewards' spread", 2.0, math.sqrt(0.2), rounds),
         level,
         level,
-        Charge.gumbel("rewards' reach", 1.0, math.sqrt(0.46), rounds),
+        Charge.gumbel("rewards' reach", 1.0, math.sqrt(0.64), rounds),
     ]
 
 
@@ -52,7 +52,7 @@ def summarise(epoch: Epoch, rewards: Floats, guess: float, rng: np.random.Genera
     def choose(name: str, grid: Floats, scores: Floats, log_prior: Floats) -> float:
         charge = epoch.take(name)
         # Without noise, the prior still settles ties.
-        return float(grid[noisy_top(scores + log_prior * (charge.scale + 0.5), charge, rng)[0]])
+        return float(grid[noisy_top(scores + log_prior * (charge.scale + 0.1), charge, rng)[0]])
 
     rewards = rewards.clip(-_LARGEST, _LARGEST)
     distances = np.abs(rewards[1::2] - rewards[:-1:2])  # a user is in one pair at most
@@ -63,7 +63,7 @@ def summarise(epoch: Epoch, rewards: Floats, guess: float, rng: np.random.Genera
     for _ in range(2):  # the second choice refines a level that lies far from 0
         grid = level + spread * np.sinh(_LEVELS)
         level = choose("rewards' level", grid, median_scores(rewards, grid), -np.abs(_LEVELS) / 2)
-    far = np.r_[0, _FAR_ODDS + 1.5 * np.arange(1, len(_REACHES))]
+    far = np.r_[0, _FAR_ODDS + np.log2(_REACHES[1:] / _REACHES[0])]
     scores = reach_scores(np.abs(rewards - level), spread * _REACHES)
     reach = choose("rewards' reach", spread * _REACHES * (far > 0), scores, -far)
     return Summary(level, spread, reach)
