@@ -10,12 +10,13 @@ import gymnasium as gym
 import numpy as np
 import vowpalwabbit
 from river import bandit
-from stopwatch import ARMS, harness, heading, loop, row, seconds
+from stopwatch import ARMS, harness, heading, loop, machine, row, seconds
 
 from dpbandit import BanditEnv
 from dpbandit.core.environment import Block
 
 DIMS = (50, 1000)
+BUDGETS = [0.1, 0.2, 0.5, 1, 2, 4, 8, 16]
 
 
 def environment(dim: int, horizon: int) -> BanditEnv:
@@ -36,8 +37,8 @@ def blocks(dim: int, horizon: int, use: Callable[[Block], object]) -> None:
 def stream(dim: int, horizon: int) -> tuple[list[list[float]], list[list[float]]]:
     drawn: list[Block] = []
     blocks(dim, horizon, drawn.append)
-    contexts, rewards, *_ = (np.concatenate(part).tolist() for part in zip(*drawn, strict=True))
-    return contexts, rewards
+    contexts = np.concatenate([block.contexts for block in drawn])
+    return contexts.tolist(), np.concatenate([block.rewards for block in drawn]).tolist()
 
 
 def vowpal_wabbit(dim: int, horizon: int) -> float:
@@ -73,23 +74,23 @@ def compare(dim: int) -> dict[str, tuple[float, float | None]]:
     long, short = (10**6, 10_000) if dim == 50 else (10**5, 1000)
     vw, river = vowpal_wabbit(dim, 2 * short), river_linucb(dim, short // 5)
     drawing = 1e6 * seconds(lambda: blocks(dim, long, id)) / long
+    default, sweep = {"name": "dp-cfw"}, {"name": "dp-cfw", "epsilon": BUDGETS}
     return {
         "Vowpal Wabbit, epsilon-greedy": (vw, None),
-        "`dp-cfw`, harness": (harness({"name": "dp-cfw"}, long, dim=dim), vw),
-        "`dp-cfw`, harness, 20 runs of 10,000 rounds": (
-            harness({"name": "dp-cfw"}, 10_000, 20, dim=dim),
-            vw,
-        ),
-        "`dp-fw`, harness": (harness({"name": "dp-fw"}, long // 2, dim=dim), vw),
-        "`dp-hdb`, harness": (harness({"name": "dp-hdb"}, long // 2, dim=dim), vw),
+        "`dp-cfw`, 20 runs of 10,000 rounds": (harness(default, 10_000, 20, dim=dim), vw),
+        "`dp-cfw`, 8 budgets, 5 such runs each": (harness(sweep, 10_000, 5, dim=dim), vw),
+        "`dp-cfw`, one long run": (harness(default, long, dim=dim), vw),
         "`dp-cfw`, plain loop": (loop("dp-cfw", 10**5, dim=dim), vw),
+        "`dp-fw`, one long run": (harness({"name": "dp-fw"}, long // 2, dim=dim), vw),
+        "`dp-hdb`, one long run": (harness({"name": "dp-hdb"}, long // 2, dim=dim), vw),
         "river, LinUCB": (river, None),
-        "`linucb`, harness": (harness({"name": "linucb"}, 5 * short, dim=dim), river),
+        "`linucb`, one run": (harness({"name": "linucb"}, 5 * short, dim=dim), river),
         "the environment alone": (drawing, None),
     }
 
 
 if __name__ == "__main__":
+    print(machine("numba", "vowpalwabbit", "river"))
     results = [compare(dim) for dim in DIMS]
     heading(
         "", *(f"d = {dim:,}: {what}" for dim in DIMS for what in ("µs a round", "times faster"))

@@ -1,10 +1,13 @@
 """What the benchmark's parts share: our two ways to play, and the timing itself."""
 
+import importlib.metadata
+import platform
 import time
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
+import llvmlite.binding
 
 import dpbandit
 
@@ -22,14 +25,15 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def harness(agent: dict[str, Any], horizon: int, seeds: int = 1, **environment: Any) -> float:
-    """Microseconds a round of a whole `dpbandit.run` call: spec, environment, store and summary."""
+    """Microseconds an agent's round of a whole `dpbandit.run` call, the environment included."""
     spec = {
         "horizon": horizon,
         "seeds": seeds,
         "environment": {"arms": ARMS, **environment},
         "agent": [agent],
     }
-    return 1e6 * seconds(lambda: dpbandit.run(spec, jobs=1)) / (horizon * seeds)
+    runs = len(dpbandit.run(spec, jobs=1).runs)
+    return 1e6 * seconds(lambda: dpbandit.run(spec, jobs=1)) / (horizon * runs)
 
 
 def loop(name: str, horizon: int, **environment: Any) -> float:
@@ -46,6 +50,13 @@ def loop(name: str, horizon: int, **environment: Any) -> float:
             context = following
 
     return 1e6 * seconds(play) / horizon
+
+
+def machine(*packages: str) -> str:
+    """The processor and the versions that a table was measured with."""
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
+    processor = f"{platform.machine()} ({llvmlite.binding.get_host_cpu_name()})"
+    return f"One core of {processor}; Python {platform.python_version()}, {', '.join(versions)}."
 
 
 def row(*cells: object) -> None:
