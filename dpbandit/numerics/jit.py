@@ -1,4 +1,4 @@
-"""How the package uses Numba: four decorators, and calls without a type lookup.
+"""How the package uses Numba: its decorators, and calls without a type lookup.
 
 No decorator turns on blanket `fastmath`, which would compile checks for NaN away.
 """
@@ -33,6 +33,11 @@ def kernel(function: Function, *, cache: bool = True, allocates: bool = True) ->
     if cache and function.__module__.startswith(COMPILED):  # no other edit is noticed
         compiled._cache = DiskCache(function)
     return cast(Function, compiled)
+
+
+def in_place(function: Function) -> Function:
+    """A `kernel` that makes no array."""
+    return kernel(function, allocates=False)
 
 
 def _helper(function: Function, pipeline: type, **options: Any) -> Function:

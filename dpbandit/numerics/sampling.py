@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dpbandit.numerics.arrays import Floats, Ints
-from dpbandit.numerics.jit import helper, inlined, kernel
+from dpbandit.numerics.jit import helper, in_place, inlined
 from dpbandit.numerics.ziggurat import LAYERS, Ziggurat, ziggurat
 
 Words = NDArray[np.uint64]
@@ -45,7 +45,7 @@ class Sampler(NamedTuple):
         fill_uniform(self, out.reshape(-1, copy=False))
 
 
-@kernel
+@in_place
 def fill_normal(sampler: Sampler, out: Floats, scale: float) -> None:
     """A word picks a layer, a sign and a position. All but 1 in 200 lie plainly under the curve."""
     filled = 0
@@ -61,7 +61,7 @@ def fill_normal(sampler: Sampler, out: Floats, scale: float) -> None:
             filled += not math.isnan(point)
 
 
-@kernel
+@in_place
 def fill_uniform(sampler: Sampler, out: Floats) -> None:
     filled = 0
     while filled < out.size:

@@ -10,13 +10,12 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.problem import Problem
 from dpbandit.numerics.arrays import Floats
-from dpbandit.numerics.jit import helper, kernel
-from dpbandit.numerics.sampling import Sampler, fill_normal, fill_uniform
+from dpbandit.numerics.jit import helper, in_place
+from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import norm
 
 KINDS = ("normal", "uniform", "binary", "truncated", "sphere", "ball")
 _NORMAL, _UNIFORM, _BINARY, _TRUNCATED, _SPHERE, _BALL = range(len(KINDS))
-_NO_OFFSETS = np.empty(0)
 
 
 class Law(NamedTuple):
@@ -86,20 +85,21 @@ class Features:
 
     def draw(self, rounds: int, offsets: Floats, sampler: Sampler) -> Floats:
         """Rows of shape (rounds, rows, dim). Empty `offsets` stand for zeros."""
-        if self.law.kind <= _BINARY and self._root is None and not self._arm_correlation:
-            rows = np.empty((rounds, self._rows, self._dim))
-            _draw_rows(self.law, offsets, sampler, rows.reshape(-1, self._dim))
-        else:
+        law, shape = self.law, (rounds, self._rows, self._dim)
+        if law.kind > _BINARY or self._root is not None or self._arm_correlation:
             rows = self._shaped(self._normal(rounds, sampler), sampler)
-            _finish_rows(self.law, offsets, rows.reshape(-1, self._dim))
+        elif law.kind == _NORMAL or law.correlation:
+            rows = _normal_rows(law, shape, sampler)
+        else:
+            sampler.uniform(rows := np.empty(shape))
+        _finish_rows(law, offsets, rows.reshape(-1, self._dim))
         return rows
 
     def _normal(self, rounds: int, sampler: Sampler) -> Floats:
         """The normal variables behind the features."""
         share = self._arm_correlation
-        rows = np.empty((rounds, self._rows + bool(share), self._dim))
-        plain = self.law._replace(kind=_NORMAL, order=0.0)
-        _draw_rows(plain, _NO_OFFSETS, sampler, rows.reshape(-1, self._dim))
+        shape = rounds, self._rows + bool(share), self._dim
+        rows = _normal_rows(self.law._replace(kind=_NORMAL), shape, sampler)
         if share:
             rows = math.sqrt(share) * rows[:, :1] + math.sqrt(1 - share) * rows[:, 1:]
         if self._root is not None:
@@ -152,20 +152,21 @@ def _square_root(covariance: ArrayLike, dim: int) -> Floats:
     return root
 
 
-@kernel
-def _draw_rows(law: Law, offsets: Floats, sampler: Sampler, rows: Floats) -> None:
-    """Fill normal, uniform or binary rows, each in one pass while it is in the cache."""
-    common = np.empty(1)
+def _normal_rows(law: Law, shape: tuple[int, int, int], sampler: Sampler) -> Floats:
+    """Correlated rows each take one more number, which their entries have in common."""
+    drawn = np.empty((*shape[:2], shape[2] + bool(law.correlation)))
+    sampler.normal(drawn)
+    if not law.correlation:
+        return drawn
+    rows = np.ascontiguousarray(drawn[..., :-1])
+    _correlate_rows(law, rows.reshape(-1, shape[2]), drawn[..., -1].flatten())
+    return rows
+
+
+@in_place
+def _correlate_rows(law: Law, rows: Floats, common: Floats) -> None:
     for i in range(len(rows)):
-        row = rows[i]
-        if law.kind == _NORMAL or law.correlation != 0:
-            fill_normal(sampler, row, 1.0)
-        else:
-            fill_uniform(sampler, row)
-        if law.correlation != 0:
-            fill_normal(sampler, common, 1.0)
-            _correlate(law, row, common[0])
-        _finish(law, offsets, row)
+        _correlate(law, rows[i], common[i])
 
 
 @helper
@@ -198,7 +199,7 @@ def _finish(law: Law, offsets: Floats, row: Floats) -> None:
             row[j] *= shrink
 
 
-@kernel
+@in_place
 def _finish_rows(law: Law, offsets: Floats, rows: Floats) -> None:
     for i in range(len(rows)):
         _finish(law, offsets, rows[i])
