@@ -16,7 +16,10 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 for _name in ("Linear", "Log", "Logistic", "Poisson", "Regression", "Table"):
     gymnasium.register(
-        f"dpbandit/{_name}-v0", f"dpbandit.environments.{_name.lower()}:{_name}Bandit"
+        f"dpbandit/{_name}-v0",
+        f"dpbandit.environments.{_name.lower()}:{_name}Bandit",
+        order_enforce=False,  # `BanditEnv` checks for itself, and each wrapper slows every step
+        disable_env_checker=True,
     )
 
 if TYPE_CHECKING:

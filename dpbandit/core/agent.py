@@ -69,7 +69,7 @@ class CompiledAgent(Pausing):
         self.pause = problem.horizon + 1
         self._key = int(generator(seed, "ties").integers(2**62))
         self._scores = np.zeros(problem.arms)
-        self._rows_shape = (problem.rows, problem.dim)
+        self._rows, self._rows_shape = problem.rows, (problem.rows, problem.dim)
 
     def released(self) -> Floats:
         """The released parameters, with shape (`Problem.models`, dim)."""
@@ -98,10 +98,10 @@ class CompiledAgent(Pausing):
     def act(self, context: Any, mask: ArrayLike | None = None) -> int:
         """Choose an arm; with a mask, among those where it is 1. A refused call changes nothing."""
         problem, scores = self.problem, self._scores
-        rows = problem.context(context).reshape(self._rows_shape)
-        arm = self._act(self.policy or self.state, rows, self.acts, self.rounds, self._key, scores)
+        context, state = problem.context(context), self.policy or self.state
+        arm = self._act(state, context, self._rows, self.acts, self.rounds, self._key, scores)
         if arm == REFUSED:
-            checks.finite("context", problem.context(context))
+            checks.finite("context", context)
         if mask is not None:
             allowed = checked_masks(mask, scores.shape)
             arm = best_on_offer(scores, allowed, self.acts, self.rounds, self._key)
@@ -145,17 +145,17 @@ class CompiledAgent(Pausing):
         value = checks.real("the reward", reward)
         if self.rounds == problem.horizon:
             raise self._past_horizon()
-        rows = problem.context(context).reshape(self._rows_shape)
+        context = problem.context(context)
         learn = self._learn  # Ctrl-C while it compiles does no harm
-        if user is not None and not self._admits(checked_user(user), problem.context(context)):
+        if user is not None and not self._admits(checked_user(user), context):
             return
         self._begin_update()
         if self.pause == 0:
             self.on_pause()
-        learned = learn(self.state, rows, index, value, self.rounds)
+        learned = learn(self.state, context, self._rows, index, value, self.rounds)
         self._end_update(self.rounds + learned)
         if not learned:
-            checks.finite("context", problem.context(context))
+            checks.finite("context", context)
 
     def play(self, contexts: ArrayLike, rewards: ArrayLike) -> Ints:
         """`act` and `learn` on each round of a block in turn. Returns the arms, counted from 0.
@@ -218,12 +218,12 @@ class CompiledAgent(Pausing):
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
-        state = self.policy or self.state
-        return bind(self.rule.act, state, np.empty((1, 1)), 0, 0, 0, self._scores)
+        state, context = self.policy or self.state, np.empty(self.problem.context_shape)
+        return bind(self.rule.act, state, context, 0, 0, 0, 0, self._scores)
 
     @functools.cached_property
     def _learn(self) -> Callable[..., bool]:
-        return bind(self.rule.learn, self.state, np.empty((1, 1)), 0, 0.0, 0)
+        return bind(self.rule.learn, self.state, np.empty(self.problem.context_shape), 0, 0, 0.0, 0)
 
     @functools.cached_property
     def _play(self) -> Callable[..., tuple[int, ...]]:

@@ -76,7 +76,12 @@ class BanditEnv(gym.Env[Floats, Any]):
         self.action_space = gym.spaces.Discrete(problem.arms)
         self.rounds_drawn = self._accepted = 0
         self._block = Block(*np.empty((4, 0)))
-        self._cursor = 0
+        self._arms, self._cursor = problem.arms, 0
+        self._plain = 0  # the block's rows before this one have no detail, and a row after them
+
+    @property
+    def _replayed(self) -> bool:
+        return self._accepted == self.problem.horizon
 
     @property
     def rounds_played(self) -> int:
@@ -113,25 +118,27 @@ class BanditEnv(gym.Env[Floats, Any]):
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         """Play an arm. The last round repeats its context, since no other user follows."""
-        arm = checked_arm(action, 0, self.problem.arms)
-        _, rewards, regrets, uniform_regrets, masks, users, logged, groups = self._block
-        row = self._cursor
-        if row == len(rewards) or self._accepted == self.problem.horizon:
+        arm, block, row = checked_arm(action, 0, self._arms), self._block, self._cursor
+        if row >= self._plain and (row == len(block.rewards) or self._replayed):
             raise self._ended()
-        info: dict[str, Any]
-        info = {"regret": regrets.item(row, arm), "uniform_regret": uniform_regrets.item(row)}
+        regret, uniform_regret = block.regrets.item(row, arm), block.uniform_regrets.item(row)
+        info: dict[str, Any] = {"regret": regret, "uniform_regret": uniform_regret}
+        reward = block.rewards.item(row, arm)
+        if row < self._plain:
+            self._cursor = row = row + 1
+            return block.contexts[row].copy(), reward, False, False, info
+        *_, masks, users, logged, groups = block
         if masks is not None:
             require_on_offer(arm, masks[row])
         if logged is not None:  # a log tells no regret
             info = {ACCEPTED: logged.item(row) == arm}
             info |= {} if groups is None else {GROUP: groups.item(row)}
             self._accepted += info[ACCEPTED]
-        truncated = self._accepted == self.problem.horizon or self._advance(1)
+        truncated = self._replayed or self._advance(1)
         following = row if truncated else self._cursor
         if masks is not None or users is not None:
             self._described(info, following)
-        context = self._block.contexts[following].copy()
-        return context, rewards.item(row, arm), False, truncated, info
+        return self._block.contexts[following].copy(), reward, False, truncated, info
 
     def next_block(self, most: int = _BLOCK_ROUNDS) -> Block:
         """Take from 1 to `most` rounds at once, in place of as many calls to `step`."""
@@ -170,7 +177,7 @@ class BanditEnv(gym.Env[Floats, Any]):
         rewards = self._drawn("rewards", rewards, (n, problem.arms))
         masks, *details = self._details(n, dict(*more))
         self._block = Block(contexts, rewards, *_regrets(means, masks), masks, *details)
-        self._cursor = 0
+        self._cursor, self._plain = 0, 0 if any(more) else n - 1
         self.rounds_drawn += n
 
     def _details(self, n: int, given: Mapping[str, Any]) -> list[Any]:

@@ -16,6 +16,7 @@ from dpbandit.numerics.arrays import Floats
 LINKS = ("identity", "logistic", "poisson")
 DECLARED = ("horizon", "link", "context_bound", "reward_bound", "radius")
 MOMENTS = ("feature_mean", "feature_covariance")
+_FLOAT = np.dtype(np.float64)  # quicker to pass than its class
 MAX_DIM = 10_000_000
 MAX_ARMS = 10_000
 MAX_PARAMETERS = 100_000_000  # arms times dim
@@ -121,7 +122,7 @@ class Problem:
     def context(self, observation: Any) -> Floats:
         """An observation as contiguous floats of `context_shape`. It may be the caller's array."""
         try:
-            array = np.asarray(observation, np.float64, "C")
+            array = np.asarray(observation, _FLOAT, "C")
             if array.shape == self.context_shape:
                 return array
         except (TypeError, ValueError, OverflowError):

@@ -26,14 +26,19 @@ class Rule:
     """
 
     def __init__(self, score: Score, update: Update) -> None:
-        def act(state: Any, context: Floats, acts: int, t: int, key: int, scores: Floats) -> int:
+        # These two take a context in its own shape: NumPy would be slower to reshape it.
+        def act(
+            state: Any, given: Floats, rows: int, acts: int, t: int, key: int, scores: Floats
+        ) -> int:
+            context = given.reshape((rows, given.size // rows))
             if not all_finite(context):
                 return REFUSED
             turn = Turn(acts, t, key)
             score(state, context, turn, scores)
             return best_arm(scores, turn)
 
-        def learn(state: Any, context: Floats, arm: int, reward: float, t: int) -> bool:
+        def learn(state: Any, given: Floats, rows: int, arm: int, reward: float, t: int) -> bool:
+            context = given.reshape((rows, given.size // rows))
             if not all_finite(context):
                 return False
             update(state, context, arm, reward, t)
