@@ -48,7 +48,7 @@ class Helper(Kernel):
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
-        entry = [].copy  # Numba knows a function by a built-in callable, which is never called
+        entry = bytearray().copy  # Numba knows a function by a built-in, which is never called
         self.state.targetctx.insert_user_function(entry, result.fndesc, [result.library])
         return result._replace(entry_point=entry)
 
