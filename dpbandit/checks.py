@@ -111,7 +111,7 @@ def floats(key: str, value: object) -> NDArray[np.float64]:
 def finite(key: str, value: object) -> NDArray[np.float64]:
     """Like `floats`, and every entry is finite."""
     array = floats(key, value)
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # `all` is slower on a short one
         index = np.argwhere(~np.isfinite(array))[0]
         where = str(index.tolist()) if array.ndim else ""
         raise InputError(f"{key}{where} is {array[tuple(index)]}; it must be finite")

@@ -103,8 +103,7 @@ class CompiledAgent(Pausing):
         if arm == REFUSED:
             checks.finite("context", context)
         if mask is not None:
-            allowed = checked_masks(mask, scores.shape)
-            arm = best_on_offer(scores, allowed, self.acts, self.rounds, self._key)
+            arm = best_on_offer(scores, mask, self.acts, self.rounds, self._key)
         self.acts += 1
         return arm + problem.first_arm
 

@@ -6,7 +6,7 @@ As in Gymnasium, a mask has a 1 for each arm that may be played.
 import math
 import statistics
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Bools, Floats
-from dpbandit.numerics.jit import helper, kernel
+from dpbandit.numerics.jit import helper, in_place
 
 _LOWEST = -sys.float_info.max
 _STRIDE = 2**40  # between a turn's counters; more than any number of acts
@@ -76,8 +76,24 @@ def withhold(scores: Floats, mask: Bools) -> None:
             scores[arm] = _LOWEST
 
 
-@kernel
-def best_on_offer(scores: Floats, mask: Bools, acts: int, learned: int, key: int) -> int:
+def best_on_offer(scores: Floats, mask: ArrayLike, acts: int, learned: int, key: int) -> int:
+    """`best_arm` under one mask, which NumPy would take longer to check than a round takes."""
+    given = checks.floats("mask", mask)
+    arm = _best_on_offer(scores, given, acts, learned, key) if given.shape == scores.shape else -1
+    if arm < 0:
+        checked_masks(mask, scores.shape)  # says what is wrong
+    return arm
+
+
+@in_place
+def _best_on_offer(scores: Floats, mask: Any, acts: int, learned: int, key: int) -> int:
+    """Or -1, unless the mask holds only zeros and ones, with at least one 1."""
+    ones = zeros = 0
+    for arm in range(mask.size):
+        ones += mask[arm] == 1
+        zeros += mask[arm] == 0
+    if ones == 0 or ones + zeros < mask.size:
+        return -1
     withhold(scores, mask)
     return best_arm(scores, Turn(acts, learned, key))
 

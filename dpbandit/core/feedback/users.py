@@ -78,6 +78,8 @@ def checked_users(users: ArrayLike, rounds: int) -> NDArray[Any]:
 
 def checked_user(user: Any) -> Hashable:
     """An id that equals itself, so that its owner is known on returning."""
+    if type(user) is int:
+        return user
     with contextlib.suppress(TypeError):  # no hash; or pandas' NA, which has no truth value
         hash(user)
         if user is not None and user == user and not (isinstance(user, str) and not user.strip()):
