@@ -66,6 +66,7 @@ nav:
           - Batch optimizers: privacy/proofs/batch-optimizers.md
   - Benchmarks:
       - benchmarks/regret.md
+      - benchmarks/scoreboard.md
       - benchmarks/deployment.md
       - benchmarks/speed.md
       - benchmarks/optimisation-study.md

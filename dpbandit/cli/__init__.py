@@ -11,7 +11,7 @@ import typer
 import dpbandit
 from dpbandit import interrupts
 from dpbandit.checks import InputError
-from dpbandit.cli import audit, experiments
+from dpbandit.cli import audit, experiments, scoreboard
 
 app = typer.Typer(
     help="Differentially private contextual bandits.",
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (experiments, audit):
+for _group in (experiments, audit, scoreboard):
     app.add_typer(_group.app)
 
 
