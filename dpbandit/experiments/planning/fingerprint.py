@@ -123,7 +123,7 @@ class Fingerprints:
             return sorted(repr(self._walk(item, walk)) for item in value)
         if isinstance(value, tuple):
             return tuple(self._walk(item, walk) for item in value)
-        if type(value).__module__.partition(".")[0] in ("numpy", "pandas"):
+        if objects.is_data(value):
             return self._of_data(value)
         if id(value) in walk.seen:
             return "object", walk.seen[id(value)][0]

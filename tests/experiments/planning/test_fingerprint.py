@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dpbandit
@@ -133,6 +134,18 @@ def test_a_setting_changed_at_run_time_gives_new_numbers(restart, regret, form, 
     assert set(Path("out/runs").iterdir()) == stored
 
 
+def test_a_memoised_reading_of_a_changed_file_is_not_played(restart, regret):
+    knobs, _ = install("own", PLUG.replace(".ARM", ".arm()"))
+    knobs.write_text(
+        "import functools, pathlib\n@functools.cache\n"
+        "def arm(): return int(pathlib.Path('arm.txt').read_text())"
+    )
+    plug = restart()
+    for arm, expected in enumerate([200, 0]):
+        Path("arm.txt").write_text(str(arm))
+        assert regret(plug.Chooser, data="arm.txt") == expected
+
+
 def test_workers_never_play_other_code_than_the_callers(restart, regret):
     install("own")
     plug = restart()
@@ -140,6 +153,22 @@ def test_workers_never_play_other_code_than_the_callers(restart, regret):
     assert regret(plug.Chooser, jobs=2) == 0
     with pytest.raises(dpbandit.InputError, match="module knobs differs in memory"):
         regret(plug.Chooser, scheduler="tcp://127.0.0.1:0", seeds=4)
+
+
+def test_what_modules_commonly_hold_keeps_their_runs_reusable(restart):
+    knobs, _ = install("own")
+    knobs.write_text(
+        "import logging, re, threading, numpy as np\nfrom numpy.typing import ArrayLike\n"
+        "from scipy.stats import norm\n"
+        "HELD = re.compile('a'), int | None, logging.getLogger('a'), threading.Lock(), norm(0, 1)\n"
+        "ARM, double = 0, np.vectorize(lambda x: 2 * x)"
+    )
+
+    def keys():
+        np.random.random()  # noqa: NPY002 (SciPy's distributions hold the global generator)
+        return {*Plan(read_spec({"agent": restart().Chooser, "horizon": 1})).jobs}
+
+    assert keys() == keys()
 
 
 def test_runs_of_code_with_hidden_state_are_not_reused(restart, capsys):
