@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from stopwatch import heading, row
+from stopwatch import heading, machine, row
 
 SMALL = 'horizon = 10_000\nseeds = 5\n[[agent]]\nname = ["dp-cfw", "dp-hdb"]\n'
 LONG = 'horizon = {}\nseeds = {}\n[environment]\ndim = {}\narms = 5\n[[agent]]\nname = "{}"\n'
@@ -39,6 +39,7 @@ def run(title: str, spec: str, out: str | None = None, jobs: int = 1) -> None:
 
 
 def main() -> None:
+    print(machine("numba"))
     heading("command", "seconds", "peak MB of a process")
     report("`reproduce`, compiling", "reproduce", "--out", "first")
     report("`reproduce`, compiled", "reproduce", "--out", "second")

@@ -1,4 +1,4 @@
-"""Seconds that Numba spends compiling for `dpbandit reproduce`, beside version 0.1.0.
+"""Processor time that Numba spends compiling for `dpbandit reproduce`, beside version 0.1.0.
 
 That version is taken from git. Each is run with an empty cache, in a process of its own.
 """
@@ -11,17 +11,24 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from stopwatch import heading, row
+from stopwatch import heading, machine, row
 
 RELEASE = "5b35493"
 ROOT = Path(__file__).parents[2]
 TIMED = """
-import atexit, sys
+import atexit, sys, time
 from numba.core import event
 from dpbandit import cli
-timer = event.TimingListener()
-event.register("numba:compile", timer)
-atexit.register(lambda: print(timer.duration))
+class Timer(event.Listener):
+    depth = seconds = 0
+    def on_start(self, _):
+        self.seconds -= 0 if self.depth else time.process_time()
+        self.depth += 1
+    def on_end(self, _):
+        self.depth -= 1
+        self.seconds += 0 if self.depth else time.process_time()
+event.register("numba:compile", timer := Timer())
+atexit.register(lambda: print(timer.seconds))
 sys.argv = ["dpbandit", "reproduce", "--jobs", "1"]
 cli.main()
 """
@@ -45,5 +52,6 @@ def compiling(commit: str | None) -> float:
 
 if __name__ == "__main__":
     before, now = compiling(RELEASE), compiling(None)
+    print(machine("numba"))
     heading("", "version 0.1.0", "this version", "ratio")
     row("seconds of compiling for `reproduce`", before, now, now / before)

@@ -8,11 +8,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import pandas as pd
-from stopwatch import ARMS, heading, row, seconds
+from stopwatch import ARMS, heading, machine, row, seconds
 
 import dpbandit
 
-SIZES = (20_000, 200_000)
+SIZES = (10_000, 100_000)
 FEATURES = 20
 WRITERS: dict[str, Callable[[pd.DataFrame, str], object]] = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -137,6 +137,7 @@ def reporting() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        print(machine("numba", "pandas", "pyarrow"))
         playing()
         loading()
         reporting()

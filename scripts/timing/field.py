@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from stopwatch import harness, heading, loop, row, seconds
+from stopwatch import harness, heading, loop, machine, row, seconds
 
 from dpbandit import optim
 from dpbandit.registry import registered_agents
@@ -63,6 +63,7 @@ def every_optimizer() -> None:
 
 
 if __name__ == "__main__":
+    print(machine("numba"))
     every_agent()
     every_geometry()
     every_optimizer()

@@ -56,7 +56,7 @@ def machine(*packages: str) -> str:
     """The processor and the versions that a table was measured with."""
     versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
     processor = f"{platform.machine()} ({llvmlite.binding.get_host_cpu_name()})"
-    return f"One core of {processor}; Python {platform.python_version()}, {', '.join(versions)}."
+    return f"Measured on {processor}; Python {platform.python_version()}, {', '.join(versions)}."
 
 
 def row(*cells: object) -> None:
