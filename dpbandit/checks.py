@@ -3,9 +3,11 @@
 import contextlib
 import difflib
 import inspect
+import json
 import math
 import numbers
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, cast
 
@@ -26,6 +28,25 @@ class TooLargeError(InputError):
 def shown(value: object) -> str:
     """A value as a user would type it."""
     return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def as_toml(options: Mapping[str, object], between: str = "\n") -> str:
+    """Options as a spec writes them."""
+    return between.join(
+        f"{_toml_key(key)} = {_toml_value(value)}" for key, value in options.items()
+    )
+
+
+def _toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml_value(key)
+
+
+def _toml_value(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {as_toml(value, ', ')} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml_value, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def nearest(word: object, choices: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ import typer
 import dpbandit
 from dpbandit import interrupts
 from dpbandit.checks import InputError
-from dpbandit.cli import audit, experiments, scoreboard
+from dpbandit.cli import audit, data, experiments, scoreboard
 
 app = typer.Typer(
     help="Differentially private contextual bandits.",
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (experiments, audit, scoreboard):
+for _group in (experiments, data, audit, scoreboard):
     app.add_typer(_group.app)
 
 

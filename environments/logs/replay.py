@@ -118,4 +118,11 @@ class Replay:
                 f"have a reward other than {usual:g}, and a run of {horizon:,} rounds meets about "
                 f"{met:.1f} of them."
             )
-        return Origin(kind=REPLAY, rows=len(rewards), baselines=baselines, notes=notes, event=event)
+        return Origin(
+            kind=REPLAY,
+            rows=len(rewards),
+            baselines=baselines,
+            notes=notes,
+            event=event,
+            too_few_events=bool(met < _FEW_EVENTS),
+        )

@@ -3,6 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit, logit
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from threadpoolctl import threadpool_limits
 
 from dpbandit.checks import InputError
@@ -20,12 +24,10 @@ def cross_fitted(
 ) -> Floats:
     """An array (rows, arms).
 
-    The arms' means, a ridge regression for each arm and boosted trees are stacked: each gets the
+    The arms' means, a linear model for each arm and boosted trees are stacked: each gets the
     weight that its held-out predictions earn. Otherwise the noise that they fit would be a signal
     for agents to find.
     """
-    from scipy.optimize import nnls
-
     people = np.arange(len(actions)) if users is None else np.unique(users, return_inverse=True)[1]
     if people.max() + 1 < _LEAST_PEOPLE:
         raise InputError(
@@ -37,7 +39,7 @@ def cross_fitted(
     with threadpool_limits(1):
         fitted = [
             [fit(contexts[~own], actions[~own], rewards[~own] - mean, arms) for own in held_out]
-            for fit in (_arm_means, _ridge, _boosted)
+            for fit in (_arm_means, _linear, _boosted)
         ]
 
         def predict(models: list[Model], chosen: Ints) -> Floats:
@@ -59,20 +61,31 @@ def _arm_means(contexts: Floats, actions: Ints, rewards: Floats, arms: int) -> M
     return lambda _, chosen: means[chosen]
 
 
-def _ridge(contexts: Floats, actions: Ints, rewards: Floats, arms: int) -> Model:
-    from sklearn.linear_model import RidgeCV
-
+def _linear(contexts: Floats, actions: Ints, rewards: Floats, arms: int) -> Model:
+    """For each arm: logistic regression if rewards have two values, and else ridge regression."""
+    low, high = rewards.min(), rewards.max()
+    binary = low < high and np.isin(rewards, (low, high)).all()
     weights, intercepts = np.zeros((arms, contexts.shape[1])), np.zeros(arms)
+    if binary:
+        intercepts += logit(np.mean(rewards == high))
     for arm in np.flatnonzero(np.bincount(actions) > 2):
-        own = actions == arm
-        model = RidgeCV(np.logspace(0, 5, 6)).fit(contexts[own], rewards[own])
-        weights[arm], intercepts[arm] = model.coef_, model.intercept_
-    return lambda rows, chosen: np.einsum("ij,ij->i", rows, weights[chosen]) + intercepts[chosen]
+        rows, own = contexts[actions == arm], rewards[actions == arm]
+        if not binary:
+            model = RidgeCV(np.logspace(0, 5, 6)).fit(rows, own)
+        elif own.min() < own.max():
+            model = LogisticRegression(solver="newton-cg").fit(rows, own == high)
+        else:
+            continue
+        weights[arm], intercepts[arm] = np.ravel(model.coef_), np.ravel(model.intercept_)[0]
+
+    def predict(rows: Floats, chosen: Ints) -> Floats:
+        scores: Floats = np.einsum("ij,ij->i", rows, weights[chosen]) + intercepts[chosen]
+        return low + (high - low) * expit(scores) if binary else scores
+
+    return predict
 
 
 def _boosted(contexts: Floats, actions: Ints, rewards: Floats, arms: int) -> Model:
-    from sklearn.ensemble import HistGradientBoostingRegressor
-
     model = HistGradientBoostingRegressor(
         learning_rate=0.2,
         max_iter=60,

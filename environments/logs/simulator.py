@@ -10,7 +10,6 @@ from dpbandit.core.seeding import generator
 from dpbandit.numerics.arrays import Floats, Ints
 
 from ..tabular.loading import Table
-from .rewards import cross_fitted
 
 _MOST_ROWS, _MOST_FLOATS = 300_000, 2**25
 
@@ -66,6 +65,8 @@ def predicted(table: Table, rows: Ints) -> Floats:
 
 @functools.lru_cache(maxsize=2)
 def _predicted(table: Table, row_bytes: bytes) -> Floats:
+    from .rewards import cross_fitted  # scikit-learn is slow to import
+
     rows, log = np.frombuffer(row_bytes, np.int64), table.outcomes
     users = None if table.users is None else table.users[rows]
     return cross_fitted(table.features.contexts(rows), *log.of(rows)[:2], len(log.names), users)

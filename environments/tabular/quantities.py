@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from dpbandit.checks import as_toml
 from dpbandit.numerics.arrays import Floats
 
 from .cells import Flags, Notation, matches, parse, refuse, text_of, words
-from .refusals import as_toml
 
 _DIGITS = r"(\d|[.,]\d)([\d.,'\u2019 ]*\d)?([eE][+-]?\d+)?"
 _PREFIX = r"[^\w<>=]{0,3}|[A-Z]{1,3}[^\w\s<>=.-] ?|[A-Z]{3} |(Rs|Rp|Fr|kr)\.? ?"

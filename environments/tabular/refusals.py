@@ -1,12 +1,10 @@
 """One refusal for all the columns that need a decision, with the options that settle them."""
 
 import contextlib
-import json
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dpbandit.checks import InputError
+from dpbandit.checks import InputError, as_toml
 
 from .cells import ColumnError
 
@@ -54,18 +52,3 @@ def _merged(old: Any, new: Any) -> Any:
         added = [x for part in new.values() for x in part] if isinstance(new, Mapping) else new
         return list(dict.fromkeys([*old, *added]))
     return new
-
-
-def as_toml(options: Mapping[str, Any], between: str = "\n") -> str:
-    """Options as a spec writes them."""
-    return between.join(f"{_key(key)} = {_value(value)}" for key, value in options.items())
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return f"{{ {as_toml(value, ', ')} }}"
-    return json.dumps(value, ensure_ascii=False)

@@ -73,10 +73,7 @@ def _read_parquet(opened: Opener, schema: Schema) -> Sheet:
     with opened() as file:
         stored = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
         checks.require_memory("the table", 8 * stored.metadata.num_rows * len(stored.schema))
-        columns = {}
-        for name in stored.schema_arrow.names:  # one at a time, which needs less memory
-            columns[name] = stored.read([name], use_threads=False)[name]
-        table = pa.table(columns, metadata=stored.schema_arrow.metadata)
+        table = stored.read(use_threads=False, use_pandas_metadata=True)
     return read_frame(table.to_pandas(split_blocks=True, use_threads=False), schema)
 
 
