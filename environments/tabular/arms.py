@@ -7,13 +7,15 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.problem import MAX_ARMS
 from dpbandit.numerics.arrays import Floats, Ints
 
-from .cells import Flags, natural_order, refuse, require_one_spelling, words
+from .cells import Flags, matches, natural_order, refuse, require_one_spelling, text_of, words
 from .options import Columns, Schema, checked_name, checked_words
 from .quantities import numbers
 from .refusals import Refusals
@@ -157,11 +159,13 @@ def classes(
 def rewards_in(column: pd.Series, schema: Schema) -> Floats:
     """A column of numbers with no gaps. True and false count as 1 and 0."""
     if column.dtype.kind not in "iuf":
-        text = column.astype("string")
-        spelt = text.str.strip().str.lower()
+        text = text_of(column)
         for truth, digit in _TRUTH.items():
-            text = text.mask((spelt == truth).fillna(False), digit)
-        column = text
+            if (spelt := matches(text, rf"(?i)\s*{truth}\s*")).any():
+                text = pc.if_else(spelt, pa.scalar(digit, text.type), text)
+        read = pd.Series(pd.arrays.ArrowExtensionArray(text), column.index, name=column.name)
+        read.attrs = column.attrs
+        column = read
     values = numbers(column, schema.notation(column.name))
     _refuse_gaps(column, np.isnan(values))
     return values

@@ -21,6 +21,7 @@ from dpbandit.numerics.arrays import Floats, Ints
 
 MISSING = ("NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "?")
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_TEXT = pd.ArrowDtype(pa.string())
 Flags = NDArray[np.bool_]
 
 
@@ -79,7 +80,7 @@ def words(column: pd.Series, notation: Notation) -> Words:
         column = column.astype(object).map(str, na_action="ignore")
     if column.dtype.kind == "f" and (rounded := (column.abs() >= 2**53).fillna(False)).any():
         refuse(column, rounded.to_numpy(bool), "which has lost digits as a float; store it as text")
-    if column.dtype.kind not in "iuf":
+    if column.dtype.kind not in "iuf" and column.dtype != _TEXT:
         column = column.astype("string")
     codes, stored = pd.factorize(column, use_na_sentinel=False)
     texts = map(word, stored.astype("string").fillna("").tolist())
@@ -102,8 +103,7 @@ def parse(column: pd.Series, notation: Notation) -> tuple[Floats, Flags]:
 
 def text_of(column: pd.Series) -> Any:
     """The cells as an Arrow array of strings."""
-    stored_as_text = column.dtype == pd.ArrowDtype(pa.string())
-    return pa.array(column if stored_as_text else column.astype("string"))
+    return pa.array(column if column.dtype == _TEXT else column.astype("string"))
 
 
 def matches(text: Any, pattern: str) -> Flags:
@@ -144,12 +144,18 @@ def refuse(column: pd.Series, wrong: Flags, reason: str, **fix: Any) -> NoReturn
 def require_one_spelling(column: pd.Series, cells: Words, option: str) -> None:
     spellings: dict[str, str] = {}
     for name in filter(None, cells.distinct):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
+        if (other := spellings.setdefault(_loosely(name), name)) != name:
             refuse(
                 column,
                 cells.indices([name]) == 0,
                 f"and another row has {other!r}; spell them alike, or list both in {option}",
             )
+
+
+def _loosely(name: str) -> str:
+    """A word without its case, its letters' width, hidden characters and a closing full stop."""
+    shown = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name)))
+    return shown.casefold().removesuffix(".") or name
 
 
 def natural_order(name: str) -> tuple[float, str]:

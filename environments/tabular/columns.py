@@ -144,7 +144,8 @@ def _categories(column: pd.Series, cells: Words, schema: Schema, public: Ints) -
     names = [f"{name} = {category}" for category in kept] + [f"{name} is missing" for _ in gaps]
     indicator = cells.indices([*kept, *gaps], other=len(names) if rare else -1)
     shown = ", ".join(kept[:4]) + ", ..." * (len(kept) > 4)
-    reading = f"{len(kept)} categories ({shown})" + f"; {rare} rare, pooled" * bool(rare)
+    noun = "category" if len(kept) == 1 else "categories"
+    reading = f"{len(kept)} {noun} ({shown})" + f"; {rare} rare, pooled" * bool(rare)
     return Encoded(reading, (*names, *[f"{name} is rare"] * bool(rare)), None, indicator)
 
 

@@ -79,7 +79,7 @@ def _candidates(column: pd.Series, notation: Notation) -> Iterator[tuple[dict[st
     """Options that might read the column, each with the notation that it gives."""
     name = str(column.name)
     unread = list(filter(None, words(column[parse(column, notation)[1]], notation).distinct))
-    marks = [text for text in unread if not re.search(r"\d", text)]
+    marks = [text for text in unread if text[0] == "#" or not re.search(r"\d", text)]
     rests = (re.sub(f"[+-]?{_DIGITS}", "", text, count=1) for text in {*unread} - {*marks})
     units = {rest.lstrip("+-").strip() for rest in rests} - {""}
     fix: dict[str, Any] = {}
@@ -106,10 +106,9 @@ def _refuse_ambiguous_points(column: pd.Series, values: Floats) -> None:
     if column.dtype.kind in "iufb" or (np.abs(values) >= 1000).any():
         return
     text = text_of(column)
-    if not ((values != np.floor(values)) & (np.abs(values) >= 1)).any():
-        return
     pointed = np.asarray(pc.match_substring(text, ".").fill_null(False)) & ~np.isnan(values)
-    if (~pointed & ~np.isnan(values)).any() or column.attrs.get("separator") == ";":
+    doubtful = (~pointed & ~np.isnan(values)).any() or column.attrs.get("separator") == ";"
+    if doubtful and pointed.any():
         grouped = matches(text, _GROUPED)
         if grouped.any() and (grouped == pointed).all():
             refuse(

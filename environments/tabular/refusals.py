@@ -40,6 +40,8 @@ class Refusals:
         for error in self._errors:
             for key, value in error.fix.items():
                 options[key] = _merged(options.get(key, self._given.get(key)), value)
+        if options.get("thousands") == options.get("decimal") == ",":  # some column settles it
+            del options["thousands"]
         if options and (len(lines) > 1 or options != self._errors[0].fix):
             lines += ["If the first advice is right each time, the options are:", as_toml(options)]
         raise InputError("\n".join(lines))

@@ -73,8 +73,21 @@ def _read_parquet(opened: Opener, schema: Schema) -> Sheet:
     with opened() as file:
         stored = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
         checks.require_memory("the table", 8 * stored.metadata.num_rows * len(stored.schema))
-        table = stored.read(use_threads=False, use_pandas_metadata=True)
+        names, columns = stored.schema_arrow.names, []
+        for index, name in enumerate(names):
+            read = stored.read([name], use_threads=False)
+            columns.append(_compact(read.column(names[:index].count(name))))
+        table = pa.table(columns, names=names, metadata=stored.schema_arrow.metadata)
     return read_frame(table.to_pandas(split_blocks=True, use_threads=False), schema)
+
+
+def _compact(column: Any) -> Any:
+    """Whole numbers in the narrowest type that holds them, such as a byte for a pixel."""
+    if not pa.types.is_integer(column.type) or column.null_count or not len(column):
+        return column
+    values = column.to_numpy()
+    narrowest = np.result_type(*map(np.min_scalar_type, (values.min(), values.max())))
+    return pa.array(values.astype(narrowest)) if narrowest.itemsize < 8 else column
 
 
 def _read_excel(opened: Opener, schema: Schema) -> Sheet:

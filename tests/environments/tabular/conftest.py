@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dpbandit.core.problem import MOMENTS
+
 
 @pytest.fixture
 def people():
@@ -29,6 +31,12 @@ def stream():
     def read(env, seed=0):
         env.reset(seed=seed)
         block = env.next_block()
-        return env.problem, env.arm_names, block.contexts.tolist(), block.rewards.tolist()
+        moments = [np.asarray(getattr(env.problem, key)).tolist() for key in MOMENTS]
+        return (
+            (env.problem, moments),
+            env.arm_names,
+            block.contexts.tolist(),
+            block.rewards.tolist(),
+        )
 
     return read

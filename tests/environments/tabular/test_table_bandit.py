@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
+from scipy.stats import chisquare
 
+import dpbandit
 from dpbandit import InputError
 from dpbandit.environments.table import TableBandit
 
@@ -97,7 +99,8 @@ HOSTILE = [
 @pytest.mark.parametrize("change", HOSTILE)
 @pytest.mark.parametrize("form", ["frame", "category", "csv"])
 @pytest.mark.parametrize(
-    "options", [{"label": "dose"}, {"label": "pay", "bins": 3}, {"rewards": ["pay", "cost"]}]
+    "options",
+    [{"label": "dose", "components": 4}, {"label": "pay", "bins": 3}, {"rewards": ["pay", "cost"]}],
 )
 def test_no_player_shapes_anything_but_their_own_round(
     people, stream, tmp_path, change, form, options
@@ -140,6 +143,63 @@ def test_a_second_pass_and_a_missing_id_are_refused(people):
     for frame in (people, people.set_index("who")):
         with pytest.raises(InputError, match=r"row 151 .* cannot be told from the others"):
             TableBandit(frame, "dose", id_column="who")
+
+
+def test_public_rows_are_whole_people_and_rounds_say_whose_they_are():
+    who = np.random.default_rng(0).integers(0, 150, 600)
+    frame = pd.DataFrame({"who": [f"p{i}" for i in who], "a": who, "b": -1})
+    env = TableBandit(frame, rewards=["a", "b"], id_column="who")
+    public = set(who[env.public_rows])
+    assert 30 <= len(env.public_rows) == np.isin(who, list(public)).sum() < 42
+    info, met = env.reset(seed=0)[1], set()
+    for _ in range(env.problem.horizon):
+        user = info["user"]
+        _, person, _, _, info = env.step(0)
+        met.add((user, person))
+    assert len(met) == len({user for user, _ in met}) == len(set(who) - public)
+
+    def summary(**options):
+        table = {"id": "dpbandit/Table-v0", "path": frame, "rewards": ["a", "b"], **options}
+        spec = {"seeds": 1, "environment": table | {"id_column": "who"}}
+        return dpbandit.run(spec | {"agent": [{"name": "dp-cfw"}]}, jobs=1).summary
+
+    assert (summary().unit[0], summary(resample=True).unit[0]) == ("user", "round")
+
+
+def test_a_players_missing_label_shifts_nobody_when_skipped(people, stream):
+    env = TableBandit(people, "dose", unlabelled="skip")
+    people.loc[people.index.difference(env.public_rows)[5], "dose"] = None
+    before, after = stream(env), stream(TableBandit(people, "dose", unlabelled="skip"))
+    assert len(after[2]) == len(before[2]) - 1
+    assert set(map(tuple, after[2])) < set(map(tuple, before[2]))
+
+
+def test_resampling_runs_any_horizon_on_the_players_alone_and_says_so():
+    frame = pd.DataFrame({"a": range(60), "b": 10})
+    options = {"path": frame, "rewards": ["a", "b"], "resample": True, "horizon": 4000}
+    env = TableBandit(**options)
+    env.reset(seed=0)
+    rows, counts = np.unique(env.next_block().rewards[:, 0], return_counts=True)
+    assert rows.tolist() == frame.index.difference(env.public_rows).tolist()
+    assert chisquare(counts).pvalue > 0.001
+    spec = {"seeds": 1, "environment": {"id": "dpbandit/Table-v0", **options}}
+    results = dpbandit.run(spec | {"agent": [{"name": "fixed"}]}, jobs=1)
+    assert results.summary.source[0] == "resampled"
+    assert "with replacement" in results.to_markdown()
+
+
+def test_results_show_the_best_fixed_arm(people):
+    table = {"id": "dpbandit/Table-v0", "path": people, "rewards": ["age", "steady"]}
+    people["steady"] = 50
+    spec = {"seeds": 2, "environment": table, "agent": [{"name": "fixed", "arm": [0, 1]}]}
+    results = dpbandit.run(spec, jobs=1)
+    summary = results.summary
+    np.testing.assert_allclose(summary.best_fixed_regret, summary.regret_mean.min())
+    np.testing.assert_allclose(summary.best_fixed_reward, summary.reward_mean.max())
+    assert "| uniform | best fixed arm |" in results.to_markdown()
+    assert "| best fixed arm |" in results.to_markdown(across="arm")
+    lines = {line.get_label(): line for line in results.plot().axes[0].lines}
+    assert lines["best fixed arm"].get_ydata()[-1] == pytest.approx(summary.regret_mean.min())
 
 
 def test_pickles_mid_run(people):

@@ -73,6 +73,8 @@ REFUSED = [
     (with_income("${:.0f}"), "not a plain number"),
     (with_income("{:.0f} kg"), "not a plain number"),
     (with_income("{:.0f}%"), "not a plain number"),
+    (with_income("{:.0f}mmHg"), "units = { income = .mmHg. }"),
+    (lambda frame: csv(frame).replace("high", "high.", 1), "spell them alike"),
     (with_income("2024-01-02"), "dates"),
     (with_income("Person {}"), "free text"),
     (with_income("1.234", sep=";"), "could separate thousands"),
