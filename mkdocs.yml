@@ -43,6 +43,7 @@ nav:
       - guide/environments.md
       - guide/feedback.md
       - guide/tables.md
+      - guide/logs.md
       - guide/plugins.md
       - guide/compiled-agents.md
       - guide/optimizers.md

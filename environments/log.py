@@ -112,7 +112,8 @@ class LogBandit(TabularEnv):
         checks.require_memory("evaluate", 32 * len(rows) * (self.problem.dim + self.problem.arms))
         chances = _probabilities(policy, table.features.contexts(rows), self.problem.arms)
         users = None if table.users is None else table.users[rows]
-        return policy_value(chances, *table.outcomes.of(rows), predicted(table, rows), users)
+        actions, rewards, propensities = table.outcomes.of(rows)
+        return policy_value(chances, actions, rewards, propensities, predicted(table, rows), users)
 
 
 def _probabilities(policy: Any, contexts: Floats, arms: int) -> Floats:

@@ -9,7 +9,8 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.core.environment import USER, Drawn
+from dpbandit.core.environment import Drawn
+from dpbandit.core.feedback.arrivals import USER
 from dpbandit.core.origin import RESAMPLED, TABLE, Origin
 
 from .tabular.arms import checked_outcome

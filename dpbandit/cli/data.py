@@ -47,9 +47,7 @@ def describe(
     settings: Settings = None,
 ) -> None:
     """Show how a table or a log is read: its columns, arms and rounds."""
-    from dpbandit.environments.tabular.description import description
-
-    print(description(_environment(_options(**locals()))))
+    print(_environment(_options(**locals())).describe())
 
 
 @app.command()

@@ -12,7 +12,8 @@ from scipy.special import ndtri
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.core.environment import GROUP, GROUPS, LOGGED_ARM, USER, Drawn
+from dpbandit.core.environment import GROUP, GROUPS, LOGGED_ARM, Drawn
+from dpbandit.core.feedback.arrivals import USER
 from dpbandit.core.origin import REPLAY, Origin
 from dpbandit.core.seeding import generator
 from dpbandit.numerics.arrays import Ints

@@ -69,4 +69,5 @@ def _predicted(table: Table, row_bytes: bytes) -> Floats:
 
     rows, log = np.frombuffer(row_bytes, np.int64), table.outcomes
     users = None if table.users is None else table.users[rows]
-    return cross_fitted(table.features.contexts(rows), *log.of(rows)[:2], len(log.names), users)
+    actions, rewards, _ = log.of(rows)
+    return cross_fitted(table.features.contexts(rows), actions, rewards, len(log.names), users)

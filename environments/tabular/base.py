@@ -10,6 +10,7 @@ import pandas as pd
 from dpbandit.core.environment import BanditEnv
 from dpbandit.core.problem import Problem
 
+from .description import description
 from .loading import load
 from .options import Outcome, checked_schema
 
@@ -98,6 +99,10 @@ class TabularEnv(BanditEnv):
             feature_covariance=table.feature_covariance,
         )
         super().__init__(problem, low=-1, high=1, render_mode=render_mode)
+
+    def describe(self) -> str:
+        """How each column was read, the arms with their shares, and the rounds."""
+        return description(self.table, self.problem, self.origin)
 
     def _prepare(self, horizon: int | None) -> int:
         """Get ready to draw, set `origin`, and return the horizon, given the one asked for."""

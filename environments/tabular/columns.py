@@ -47,10 +47,12 @@ def is_declared(name: str, schema: Schema) -> bool:
     return schema.common_range is not None and name not in schema.categorical
 
 
-def encode_column(column: pd.Series, schema: Schema, public: Ints) -> Encoded:
+def encode_column(column: pd.Series, schema: Schema, public: Ints, rows: int) -> Encoded:
+    """`rows` counts the skipped ones too, so that no player's gap can change it."""
+    least = _least_count(len(public), rows)
     name, notation = str(column.name), schema.notation(column.name)
     if name in schema.categories or name in schema.categorical:
-        return _categories(column, words(column, notation), schema, public)
+        return _categories(column, words(column, notation), schema, public, least)
     asked = schema.features is not None or name in schema.ranges
     if not asked and _SAVED_INDEX.fullmatch(name):
         return _unnamed(column, schema, public)
@@ -78,14 +80,16 @@ def encode_column(column: pd.Series, schema: Schema, public: Ints) -> Encoded:
     cells = words(column, notation)
     if are_quantities(cells.counts()):  # the public rows hold little but marks for gaps
         numbers(column, notation, feature=True)
-    return _categories(column, cells, schema, public)
+    return _categories(column, cells, schema, public, least)
 
 
 def _unnamed(column: pd.Series, schema: Schema, public: Ints) -> Encoded:
     """pandas and R save a frame's index as a column with no name."""
     sample = words(column.iloc[public], schema.notation(column.name))
-    if len(sample.distinct) == len(public) and all(str(x).isdigit() for x in sample.distinct):
+    if 0 < len(sample.distinct) == len(public) and all(str(x).isdigit() for x in sample.distinct):
         return Encoded("left out: a saved index")
+    if words(column, schema.notation(column.name)).gaps.all():
+        return Encoded("left out: empty")
     raise ColumnError(
         f'column {column.name!r} has no name; name it, or pass drop = ["{column.name}"]',
         {"drop": [column.name]},
@@ -97,7 +101,9 @@ def _numeric(column: pd.Series, schema: Schema, public: Ints, asked: bool) -> En
     values = numbers(column, schema.notation(name), feature=True)
     sample = values[public]
     if not asked:
-        if len(public) >= _EVIDENCE and np.ptp(sample - public) == 0:
+        # Blank rows shift the index, and skipped ones the positions.
+        counters = [column.index[public].to_numpy(), *[public] * (not schema.skip_unlabelled)]
+        if len(public) >= _EVIDENCE and any(np.ptp(sample - own) == 0 for own in counters):
             return Encoded("left out: the row number")
         if _identifies_rows(name, values):
             raise ColumnError(
@@ -128,7 +134,9 @@ def _identifies_rows(name: str, values: Floats) -> bool:
     return bool(suspect) and pd.Index(values).is_unique
 
 
-def _categories(column: pd.Series, cells: Words, schema: Schema, public: Ints) -> Encoded:
+def _categories(
+    column: pd.Series, cells: Words, schema: Schema, public: Ints, least: float
+) -> Encoded:
     """A value outside the known categories counts as rare, if some public value does."""
     name, counts = str(column.name), cells.counts(public)
     gaps: list[str | None] = [None] if counts.pop(None, 0) else []
@@ -138,7 +146,6 @@ def _categories(column: pd.Series, cells: Words, schema: Schema, public: Ints) -
             raise ColumnError(f"column {name!r} holds none of its declared categories, {kept}")
     else:
         require_one_spelling(column, cells, "categories")
-        least = _least_count(len(public), len(column))
         kept = sorted((str(text) for text in counts if counts[text] >= least), key=natural_order)
         rare = len(counts) - len(kept)
     names = [f"{name} = {category}" for category in kept] + [f"{name} is missing" for _ in gaps]

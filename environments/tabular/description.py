@@ -1,10 +1,12 @@
 """How a table or a log was read, for a user to check before a long run."""
 
-from .base import TabularEnv
+from dpbandit.core.origin import Origin
+from dpbandit.core.problem import Problem
+
+from .loading import Table
 
 
-def description(env: TabularEnv) -> str:
-    table, problem = env.table, env.problem
+def description(table: Table, problem: Problem, origin: Origin | None) -> str:
     rows = f"{table.features.rows:,} rows: {len(table.public):,} public, the rest private"
     if table.users is not None:
         rows += f"; {table.users.max() + 1:,} people"
@@ -12,7 +14,7 @@ def description(env: TabularEnv) -> str:
         rows += f"; {table.skipped:,} more are unlabelled and skipped"
     shares = [f"{share:.1%}" for share in table.outcomes.shares(table.public)]
     arms = list(
-        zip(env.arm_names, shares if len(table.public) else [""] * len(shares), strict=True)
+        zip(table.outcomes.names, shares if len(table.public) else [""] * len(shares), strict=True)
     )
     columns = [(name or '""', reading) for name, reading in table.readings.items()]
     return "\n".join(
@@ -22,7 +24,7 @@ def description(env: TabularEnv) -> str:
             rows,
             f"{problem.horizon:,} rounds, {problem.arms:,} arms, {problem.dim:,} features with the "
             f"constant, {problem.link} link",
-            *(env.origin.notes if env.origin else ()),
+            *(origin.notes if origin else ()),
         ]
     )
 

@@ -76,7 +76,9 @@ def require_room(features: int, rows: int) -> None:
 
 def principal_components(features: Features, count: int, public: Ints) -> Features:
     """The leading principal components of the public rows' contexts, each scaled as a column."""
-    checks.require_memory("components", 32 * len(public) * len(features.names))
+    checks.require_memory(
+        "components", 32 * len(public) * len(features.names) + 16 * count * features.rows
+    )
     sample = features.contexts(public)
     rows, step = features.rows, max(1, _CHUNK_FLOATS // len(features.names))
     with threadpool_limits(1):  # sums depend on the number of threads
@@ -89,12 +91,12 @@ def principal_components(features: Features, count: int, public: Ints) -> Featur
             )
         axes = axes[:count]
         axes *= np.sign(axes[np.arange(count), np.abs(axes).argmax(1)])[:, None]
-        scores = np.empty((count, rows), np.float32)
+        scores = np.empty((count, rows))
         for start in range(0, rows, step):
             chunk = np.arange(start, min(start + step, rows))
             scores[:, chunk] = axes @ features.contexts(chunk).T
     columns = [
-        Encoded("", (f"component {i + 1}",), fitted_scale(score[public].astype(float))(score))
+        Encoded("", (f"component {i + 1}",), fitted_scale(score[public])(score))
         for i, score in enumerate(scores)
     ]
     return Features(columns, rows)
@@ -106,7 +108,7 @@ def moments(features: Features, public: Ints) -> tuple[Floats | None, Floats | N
     if len(public) < 2:
         return None, None
     chunks = np.array_split(public, -(-len(public) * dim // _CHUNK_FLOATS))
-    mean = sum(features.contexts(rows).sum(0) for rows in chunks) / len(public)
+    mean = np.sum([features.contexts(rows).sum(0) for rows in chunks], axis=0) / len(public)
     if dim > MAX_COVARIANCE_FEATURES:
         return mean, None
     scatter = np.zeros((dim, dim))

@@ -115,7 +115,7 @@ def _prepared(sheet: Sheet, schema: Schema) -> Table:
     def encoded() -> Iterator[Encoded]:
         for name in names:
             with refusals.collecting():
-                column = encode_column(columns.pop(name), schema, public)
+                column = encode_column(columns.pop(name), schema, public, rows)
                 readings[name] = column.reading
                 yield column
 

@@ -29,6 +29,7 @@ class Scale(NamedTuple):
         return self._interpolated(values)
 
     def _interpolated(self, values: Floats) -> NDArray[np.float32]:
+        scaled: NDArray[np.float32]
         scaled = np.interp(values, self.knots, self.levels).astype(np.float32).clip(-1, 1)
         scaled[np.isnan(values)] = 0
         return scaled

@@ -21,6 +21,10 @@ def test_every_built_in_agent_keeps_the_contract(name, layout):
 def test_every_built_in_environment_keeps_the_contract(name):
     if name == "dpbandit/Table-v0":
         check_environment(name, path=pd.DataFrame({"x": range(90), "y": [0, 1] * 45}), label="y")
+    elif name == "dpbandit/Log-v0":
+        log = pd.DataFrame({"a": [0, 1] * 300, "r": [0, 0, 1] * 200})
+        for model in (False, True):
+            check_environment(name, path=log, action="a", reward="r", propensity=0.5, model=model)
     else:
         check_environment(name)
         check_environment(name, horizon=7)

@@ -41,6 +41,7 @@ def cost_spec(
     users = checks.integer("users", users, least=1, most=MAX_HORIZON)
     horizons = _horizons(min(reach, users), users)
     real, beyond = ([n for n in horizons if (n <= reach) == side] for side in (True, False))
+    settings: list[Options]
     settings = [{"horizon": real}, {"horizon": beyond, _EXTENSIONS[origin.kind]: True}]
     view = {"y": "reward", "per_round": True, "ylabel": "reward per user", "facet": []}
     by_epsilon = {"name": "epsilon", "x": "epsilon", "where": {"horizon": (real or beyond)[-1]}}

@@ -14,7 +14,8 @@ import pyarrow.csv
 
 from dpbandit.checks import InputError
 
-from ..cells import refuse
+from ..cells import refuse, word
+from ..features import require_room
 from ..options import Columns, Schema
 from .frames import Sheet, named_columns
 from .header import HEADER_ROWS, find_header, no_header, require_names
@@ -37,6 +38,8 @@ class _Start(NamedTuple):
 def read_delimited(opened: Opener, schema: Schema) -> Sheet:
     with open_text(opened, schema) as text:
         start = _find_start(list(itertools.islice(text, 2 * HEADER_ROWS)), schema)
+    if schema.features is None:
+        require_room(len(set(start.names)) - len(schema.reserved), 0)
     frame = (_read_spaced if start.separator == _SPACES else _read_separated)(opened, start, schema)
     columns = named_columns(frame, start.names, schema)
     for column in columns.values():
@@ -172,7 +175,7 @@ def _has_quotes(opened: Opener) -> bool:
 
 def _refuse_open_quotes(columns: Columns, opened: Opener, start: _Start, schema: Schema) -> None:
     """A quote that is never closed swallows the rows below it, and a space before one voids it."""
-    width, well_formed = len(start.names), False
+    well_formed = False
     for name, column in columns.items():
         spans = column[column.str.contains("[\r\n]").to_numpy(bool, na_value=False)].astype(str)
         if len(spans):
@@ -180,15 +183,19 @@ def _refuse_open_quotes(columns: Columns, opened: Opener, start: _Start, schema:
                 with open_text(opened, schema) as text:
                     body = itertools.islice(text, start.lines, None)
                     well_formed = _is_well_formed(body, start.separator)
-            breaks = spans.str.count("\r\n|[\r\n]")
-            separators = spans.map(lambda cell: cell.count(start.separator))
-            # Two stray quotes in one column enclose whole rows, and are well formed.
-            wrong = (separators == breaks * (width - 1)) & (separators > 2)
+            position = list(map(word, start.names)).index(name)
+            wrong = np.array([_encloses_rows(cell, position, start) for cell in spans])
             if wrong.any() or not well_formed:
-                refuse(spans, wrong.to_numpy(), "where an open quote runs on into the next rows")
+                refuse(spans, wrong, "where an open quote runs on into the next rows")
         spaced = column.str.contains(r'^\s+"').to_numpy(bool, na_value=False)
         if name not in schema.drop and spaced.any():
             refuse(column, spaced, "with a space before its opening quote; remove the space")
+
+
+def _encloses_rows(cell: str, position: int, start: _Start) -> bool:
+    """Two stray quotes in one column are well formed, but leave whole rows between them."""
+    counts, full = [line.count(start.separator) for line in cell.splitlines()], len(start.names) - 1
+    return sum(counts) > 2 and counts == [full - position, *[full] * (len(counts) - 2), position]
 
 
 def _is_well_formed(lines: Iterable[str], separator: str) -> bool:

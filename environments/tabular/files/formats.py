@@ -37,6 +37,7 @@ _UNREAD = (
     ".npz .numbers .orc .pdf .pickle .pkl .rar .rda .rdata .rds .sas7bdat .sav .sqlite .tar .tgz "
     ".xml .xpt .yaml"
 )
+_BYTES_PER_BYTE = 4  # in memory at the peak, for each in a text file
 _DAMAGED = (OSError, EOFError, LookupError, ValueError, zlib.error, lzma.LZMAError)
 
 
@@ -52,6 +53,7 @@ def format_of(path: Path) -> str:
 
 def read_file(path: Path, schema: Schema) -> Sheet:
     layout = schema.layout
+    checks.require_memory("the table", _BYTES_PER_BYTE * path.stat().st_size)
     opened = functools.partial(_DECOMPRESSORS.get(path.suffix.lower(), _open_plain), path)
     try:
         name = checks.choice("format", layout.format or format_of(path), _READERS)
@@ -102,7 +104,7 @@ def _read_excel(opened: Opener, schema: Schema) -> Sheet:
     with book:
         sheets = list(map(str, book.sheet_names))
         sheet = sheets[0] if sheet is None else checks.choice("sheet", sheet, sheets)
-        cells = book.parse(sheet, header=None, dtype=object, na_filter=False).fillna("")
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False).fillna("")
     cells.index += 1
     if schema.layout.header is False:
         return Sheet(named_columns(cells, range(cells.shape[1]), schema))
@@ -171,7 +173,7 @@ def _open_zip(path: Path) -> IO[bytes]:
 
 def _inner_name(path: Path) -> Path:
     """The name of the file once it is unpacked."""
-    if path.suffix.lower() == ".zip":
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             return Path(_zipped(archive))
     return Path(path.stem) if path.suffix.lower() in _DECOMPRESSORS else path

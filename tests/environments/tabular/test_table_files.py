@@ -143,3 +143,11 @@ def test_codes_that_a_gap_has_rounded_are_refused():
     frame = pd.DataFrame({"code": [7, 10**16, 10**16 + 1] * 40 + [None], "y": [0, 1] * 60 + [0]})
     with pytest.raises(InputError, match="lost digits"):
         TableBandit(path=frame, label="y", categorical=["code"])
+
+
+def test_two_stray_quotes_cannot_swallow_the_rows_between_them(tmp_path):
+    rows = [f"{i / 7:.2f},{'ab'[i % 2]},{i % 2}" for i in range(200)]
+    rows[50], rows[53] = '1,"a,0', '1,b",1'
+    (tmp_path / "t.csv").write_text("\n".join(["x,kind,y", *rows]))
+    with pytest.raises(InputError, match=r"row 52 .* open quote"):
+        TableBandit(tmp_path / "t.csv", "y")
