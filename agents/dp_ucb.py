@@ -102,16 +102,15 @@ class DPUCB(CompiledAgent):
         super().__init__(problem, seed=seed)
         budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
         geometry, self._rng = Geometry.of(problem), generator(seed, "privacy")
-        self._opening = Opening(problem, geometry, budget)
         self._width = _number_or_worst_case("width", width, least=0)
         self._shift = checks.number("shift", shift, least=0, most=1e12)
         growth = checks.number("growth", growth, least=1, most=100)
         self._typical = geometry.typical * math.sqrt(problem.dim)
         self._rescale(Scales.of(problem, geometry))
         relative_clip = _number_or_worst_case("clip", clip, least=1e-12)
+        self._opening = Opening(problem, geometry, budget, wanted=relative_clip is not None)
         if relative_clip is None:  # z = (x, y), which the declared bounds keep within the clip
             self._constant, self._centre, self._reward_weight = 0.0, 0.0, 1.0
-            self._opening.rounds = range(0)
             bound = math.hypot(geometry.bound * math.sqrt(problem.dim), problem.reward_bound)
         else:
             large = self._opening.rounds or problem.feature_mean is not None
@@ -133,9 +132,9 @@ class DPUCB(CompiledAgent):
             rng=self._rng,
             mechanism=mechanism,
         )
-        self._opening.book(opening := Ledger(budget))
+        self._opening.book(Ledger(budget))
         charge = dataclasses.replace(self._gram.charge("Gram matrices"), rounds=users)
-        self.privacy = Privacy.of(budget, [*opening.mechanisms, charge])
+        self.privacy = Privacy.of(budget, [*self._opening.charges, charge])
         self._deviation = self._gram.deviation()
         self._epoch = self._schedule.epoch(0)
         size, models = padded(problem.dim + problem.rows), problem.models
@@ -160,9 +159,11 @@ class DPUCB(CompiledAgent):
 
     def on_pause(self) -> None:
         samples = self.state.samples
+        self.state.geometry.standardise(samples.rows)
         if samples.start in self._opening.rounds:
-            rewards = self._opening.release(samples.rewards, self._rng)
-            self._rescale(Scales.of(self.problem, self.state.geometry, rewards))
+            geometry, scales = self._opening.release(samples, self._rng)
+            self.state = self.state._replace(geometry=geometry)
+            self._rescale(scales)
         else:
             self._add(samples)
             if self.rounds == self._epoch.stop:
@@ -179,7 +180,6 @@ class DPUCB(CompiledAgent):
 
     def _add(self, samples: Samples) -> None:
         rows, arms, rewards, _ = samples
-        self.state.geometry.standardise(rows)
         indicators = arms[:, None] % self.problem.rows == np.arange(self.problem.rows)
         targets = (rewards.clip(-LARGEST, LARGEST) - self._centre) * self._reward_weight
         vectors = np.column_stack([rows, self._constant * indicators, targets])

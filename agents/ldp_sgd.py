@@ -1,5 +1,6 @@
 """`ldp-sgd`: greedy play on locally private gradient steps (Han, Liang, Wang and Zhang 2021)."""
 
+import dataclasses
 import math
 from typing import Any, ClassVar, NamedTuple
 
@@ -11,15 +12,17 @@ from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.choice import Turn
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.rule import Rule, row_index
+from dpbandit.core.samples import Samples, keep
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
 from dpbandit.numerics.vectors import dot
 from dpbandit.optim.ball import Ball, ball_project
-from dpbandit.privacy import Budget, Privacy
+from dpbandit.privacy import Budget, Ledger, Privacy
 from dpbandit.privacy.mechanisms.local import Draws, Randomiser, randomise
 
 from .common.geometry import Geometry
+from .common.opening import LocalOpening
 from .common.ridge import intercepts, lift, slopes
 from .common.scales import Scales
 
@@ -32,6 +35,9 @@ class _State(NamedTuple):
     geometry: Geometry
     ball: Ball
     link: int
+    level: float  # the weights predict (reward - level) / unit
+    unit: float
+    opening: Samples
     constant: float
     step: float  # round t's step is step / (t + delay)
     delay: float
@@ -61,9 +67,14 @@ def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
 
 @helper
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
+    if t < len(state.opening.arms):
+        keep(state.opening, context, arm, reward, t)
+        return
+    t -= len(state.opening.arms)
+
     # The user's side.
     _load(state, context, arm)
-    residual = links.mean(state.link, _prediction(state, arm)) - reward
+    residual = links.mean(state.link, _prediction(state, arm)) - (reward - state.level) / state.unit
     randomise(
         state.draws, row_index(arm, len(state.weights)), state.point, residual, t, state.report
     )
@@ -106,7 +117,10 @@ class LDPSGD(CompiledAgent):
         super().__init__(problem, seed=seed)
         budget = Budget.over(problem.horizon, epsilon, delta, rounds_per_user)
         geometry = Geometry.of(problem)
-        scales = Scales.of(problem, geometry)
+        self._scales = scales = Scales.of(problem, geometry)
+        self._rng = generator(seed, "privacy")
+        self._opening = opening = LocalOpening(problem, geometry, budget)
+        opening.book(Ledger(budget))
         clip = checks.number("clip", clip, above=0, least=1e-12, most=1e12)
         step = checks.number("step", step, above=0, most=1e12)
         models, size = problem.models, problem.dim + problem.rows
@@ -117,9 +131,11 @@ class LDPSGD(CompiledAgent):
             problem.horizon,
             clip=clip * scales.residual * typical,
             epsilon=budget.pure,
-            rng=generator(seed, "privacy"),
+            rng=self._rng,
         )
-        self.privacy = Privacy.of(budget, [self._randomiser.charge("gradient")], "local")
+        users = range(len(opening.rounds), problem.horizon)
+        charge = dataclasses.replace(self._randomiser.charge("gradient"), rounds=users)
+        self.privacy = Privacy.of(budget, [*opening.charges, charge], "local")
         draws = self._randomiser.draws
         # The rounds that it takes for the reports' mean to stand out from their noise.
         delay = models * size * (1 + models * size * (draws.deviation / draws.clip) ** 2)
@@ -129,21 +145,40 @@ class LDPSGD(CompiledAgent):
             geometry,
             Ball.of(2, scales.radius),
             LINKS.index(problem.link),
+            0.0,
+            1.0,
+            Samples.empty(opening.rounds, problem.dim),
             _CONSTANT * typical,
             step * models / (min(clip, 1) * scales.slope * scales.feature**2),
             1.6 * delay,
             np.zeros(size),
             np.zeros((models, size)),
         )
-        self.pause = 0
+        self.pause = users.start
 
     def on_pause(self) -> None:
-        self.pause = self._randomiser.draw()
+        opening = len(self._opening.rounds)
+        if 0 < opening == self.rounds:
+            self._rescale()
+        self.pause = opening + self._randomiser.draw()
+
+    def _rescale(self) -> None:
+        """Bring the rewards to the size that the clip and the steps were set for."""
+        self.state.geometry.standardise(self.state.opening.rows)
+        geometry, found = self._opening.release(self.state.opening, self._rng)
+        unit = found.residual / self._scales.residual
+        self.state = self.state._replace(
+            geometry=geometry,
+            ball=Ball.of(2, min(max(found.radius / unit, 1e-30), 1e30)),
+            level=found.centre - self._scales.centre,
+            unit=unit,
+        )
 
     def released(self) -> Floats:
-        return slopes(self.state.weights, self.state.geometry)
+        return self.state.unit * slopes(self.state.weights, self.state.geometry)
 
     @property
     def intercept(self) -> Floats:
         state = self.state
-        return intercepts(state.weights, state.geometry, self.problem.rows, state.constant)
+        found = intercepts(state.weights, state.geometry, self.problem.rows, state.constant)
+        return state.level + state.unit * found

@@ -118,9 +118,9 @@ class BatchPrivate(EpochAgent):
     def refit(self, samples: Samples) -> None:
         weights, offsets = self.weights, self.offsets
         if samples.start in self._opening.rounds:
-            rewards = self._opening.release(samples.rewards, self.rng)
-            self._plan(Scales.of(self.problem, self.geometry, rewards))
-            offsets += rewards.level
+            self.geometry, scales = self._opening.release(samples, self.rng)
+            self._plan(scales)
+            offsets += scales.centre * (self.problem.link == "identity")
             return
         epoch = self._epochs.pop(samples.start)
         if self._intercept_share and samples.start == 0:
@@ -142,7 +142,7 @@ class BatchPrivate(EpochAgent):
     def _offset_range(self) -> tuple[float, float]:
         """The smallest move worth making, and the largest that may be needed."""
         widest = self.problem.reward_bound if self.problem.link == "identity" else 4.0
-        if self._opening.rounds:  # the level is known
+        if self._opening.rounds and self.problem.link == "identity":  # the level is known
             widest = max(8 * self.scales.residual, self.scales.reach / 4)
         return min(0.16 * self.scales.residual / self.scales.slope, widest / 16), widest
 

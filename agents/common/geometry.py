@@ -45,6 +45,14 @@ class Geometry(NamedTuple):
         radius = problem.radius * (scale.max() if problem.declares("radius") else 1.0)
         return cls(centre, 1 / scale, bound, bound / peak, float(radius))
 
+    def moved(self, level: float, unit: float, problem: Problem) -> "Geometry":
+        """With (z - level) / unit in place of each standard feature z."""
+        return self._replace(
+            centre=self.centre + level / self.factor,
+            factor=self.factor / unit,
+            radius=self.radius * (unit if problem.declares("radius") else 1.0),
+        )
+
     def standardise(self, rows: Floats) -> None:
         """Turn feature rows into standard ones, in place."""
         if self.centre.any() or (self.factor != 1).any():

@@ -1,0 +1,61 @@
+"""A locally private `Summary`, by probabilistic bisection (Horstein 1963).
+
+The server asks each user once whether their value lies above the median of its current belief. The
+user answers by randomised response, which is pure epsilon-DP whatever the question.
+"""
+
+import math
+
+import numpy as np
+
+from dpbandit.numerics.arrays import Floats
+from dpbandit.privacy.accounting.charge import Charge
+from dpbandit.privacy.mechanisms.summary import LARGEST, LEVELS, OCTAVES, Summary
+
+_USERS = 240  # if every answer were true
+_TRUST = 0.6  # in an answer, beyond its randomisation: near the median, true answers differ too
+
+
+def users(epsilon: float) -> int:
+    """How many it takes."""
+    return math.ceil(_USERS / math.tanh(epsilon / 2) ** 2)
+
+
+def charge(epsilon: float, rounds: range) -> Charge:
+    return Charge(
+        name="level and spread", noise="local", sensitivity=1.0, scale=1 / epsilon, rounds=rounds
+    )
+
+
+def respond(truth: bool, epsilon: float, rng: np.random.Generator) -> bool:
+    """The user's side: the truth, with odds of e^epsilon to 1."""
+    return truth == (rng.random() < 1 / (1 + math.exp(-epsilon)))
+
+
+def summarise(epsilon: float, values: Floats, guess: float, rng: np.random.Generator) -> Summary:
+    """A level and a spread, each from its own users, and then both again. It looks for no reach."""
+    level, spread = 0.0, guess
+    groups = np.array_split(values.clip(-LARGEST, LARGEST), 4)
+    for first, second in (groups[:2], groups[2:]):
+        level = _median(epsilon, first, level + spread * np.sinh(LEVELS), -np.abs(LEVELS) / 2, rng)
+        distances = np.abs(second - level) / 0.6745  # the median of a standard normal's size
+        spread = _median(epsilon, distances, guess * 2**OCTAVES, -np.abs(OCTAVES) / 2, rng)
+    return Summary(level, spread, 0.0)
+
+
+def _median(
+    epsilon: float, values: Floats, grid: Floats, log_prior: Floats, rng: np.random.Generator
+) -> float:
+    belief, lean = np.exp(log_prior), _TRUST * math.tanh(epsilon / 2)
+    for value in values:
+        middle = _middle(belief)
+        sign = 1 if respond(bool(value > grid[middle]), epsilon, rng) else -1
+        belief[middle + 1 :] *= 1 + sign * lean
+        belief[: middle + 1] *= 1 - sign * lean
+        belief /= belief.max()
+    return float(grid[_middle(belief)])
+
+
+def _middle(belief: Floats) -> int:
+    through = np.cumsum(belief)
+    return int(np.searchsorted(through, through[-1] / 2))
