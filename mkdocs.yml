@@ -61,6 +61,7 @@ nav:
           - dp-cfw: privacy/proofs/dp-cfw.md
           - dp-fw: privacy/proofs/dp-fw.md
           - dp-hdb: privacy/proofs/dp-hdb.md
+          - The opening: privacy/proofs/opening.md
           - batch-fw and fliphat: privacy/proofs/batch-rivals.md
           - dp-ucb: privacy/proofs/dp-ucb.md
           - ldp-sgd: privacy/proofs/ldp-sgd.md

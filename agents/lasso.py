@@ -101,9 +101,17 @@ class Lasso(EpochAgent):
         checks.require_memory("lasso", 16 * (self._window + 2 * problem.models) * (width + 2))
         schedule = Schedule(1, growth, problem.horizon, cap=window / _REFITS_A_WINDOW)
         super().__init__(problem, schedule, Geometry.of(problem), seed=seed)
+        weights, offsets, samples = self.state
         pulls, noises = np.zeros((2, problem.arms))
         self.state = _State(
-            *self.state, pulls, noises, np.zeros(1), Coverage.of(problem), forced_pulls
+            weights,
+            offsets,
+            samples,
+            pulls,
+            noises,
+            np.zeros(1),
+            Coverage.of(problem),
+            forced_pulls,
         )
         self._link = links.of(problem)
         self._bonus = optimism * math.sqrt(2 * math.log(2 * width))

@@ -66,7 +66,8 @@ class Geometry(NamedTuple):
 
     def intercepts(self, standard: Floats, intercepts: Floats) -> Floats:
         """The intercepts that go with `weights(standard)`."""
-        return intercepts - np.vecdot(self.weights(standard), self.centre)
+        shifts: Floats = np.vecdot(self.weights(standard), self.centre)
+        return intercepts - shifts
 
 
 def _box(problem: Problem) -> tuple[Floats, Floats] | None:

@@ -13,7 +13,7 @@ from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.summary import LARGEST, LEVELS, OCTAVES, Summary
 
 _USERS = 240  # if every answer were true
-_TRUST = 0.6  # in an answer, beyond its randomisation: near the median, true answers differ too
+_TRUST = 0.4  # in an answer, beyond its randomisation: near the median, true answers differ too
 
 
 def users(epsilon: float) -> int:
@@ -48,14 +48,9 @@ def _median(
 ) -> float:
     belief, lean = np.exp(log_prior), _TRUST * math.tanh(epsilon / 2)
     for value in values:
-        middle = _middle(belief)
+        middle = np.abs(np.cumsum(belief) - belief.sum() / 2).argmin()  # the most even cut
         sign = 1 if respond(bool(value > grid[middle]), epsilon, rng) else -1
         belief[middle + 1 :] *= 1 + sign * lean
         belief[: middle + 1] *= 1 - sign * lean
         belief /= belief.max()
-    return float(grid[_middle(belief)])
-
-
-def _middle(belief: Floats) -> int:
-    through = np.cumsum(belief)
-    return int(np.searchsorted(through, through[-1] / 2))
+    return float(grid[np.searchsorted(np.cumsum(belief), belief.sum() / 2)])

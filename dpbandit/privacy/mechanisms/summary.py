@@ -78,7 +78,7 @@ def median_scores(values: Floats, grid: Floats) -> Floats:
     nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, values)
     counts = np.bincount(nearest, minlength=len(grid))
     through = np.cumsum(counts)
-    return -np.maximum(through - counts, len(values) - through).astype(float)
+    return np.asarray(-np.maximum(through - counts, len(values) - through), float)
 
 
 def reach_scores(distances: Floats, grid: Floats) -> Floats:
@@ -86,4 +86,4 @@ def reach_scores(distances: Floats, grid: Floats) -> Floats:
 
     Replacing a distance moves all scores the same way, by at most 1, so the span is 1.
     """
-    return -np.count_nonzero(distances[:, None] > grid, axis=0).astype(float)
+    return np.asarray(-np.count_nonzero(distances[:, None] > grid, axis=0), float)
