@@ -19,7 +19,7 @@ class Origin:
         notes: Sentences for tables and figures.
         event: In a replay, the size of a typical reward's deviation from the mean, weighted by
             its share of the variance. Intervals allow for one more such event than was seen.
-        too_few_events: Whether a replay meets too few of those to tell any agents apart.
+        too_few_events: Whether a log holds too few of those to tell any agents apart.
         replay: For a model, the options that replay its log in its place, with the most rounds.
     """
 

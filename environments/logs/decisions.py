@@ -12,9 +12,11 @@ from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats, Ints
 
 from ..tabular.arms import classes, link_of, reward_bound, rewards_in
-from ..tabular.cells import refuse
 from ..tabular.options import Columns, Schema, checked_name, checked_words
-from ..tabular.refusals import Refusals
+from ..tabular.values.cells import refuse
+from ..tabular.values.refusals import Refusals
+
+_FEW_EVENTS = 10
 
 
 class Logged(NamedTuple):
@@ -38,6 +40,16 @@ class Logged(NamedTuple):
 
     def shares(self, rows: Ints) -> Floats:
         return np.bincount(self.actions[rows], minlength=len(self.names)) / max(len(rows), 1)
+
+    def too_few_events(self, share: float) -> list[str]:
+        """A warning, if a policy that is judged on this share of the rows meets almost no event."""
+        unusual = np.count_nonzero(self.rewards != (usual := np.median(self.rewards)))
+        warning = (
+            f"This log cannot separate the agents: only {unusual:,} of its {len(self.rewards):,} "
+            f"rows have a reward other than {usual:g}, and each agent is judged on about "
+            f"{unusual * share:.1f} of them."
+        )
+        return [warning] * bool(unusual * share < _FEW_EVENTS)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -25,7 +25,6 @@ from .evaluation import best_fixed_arm, mean_with_margin
 LEAST_ROUNDS = 20
 _DEVIATIONS = -ndtri(1e-6)  # one run in a million accepts fewer rows than `Replay.rounds`
 _ROUNDING = 0.02  # of propensities, as in 0.33
-_FEW_EVENTS = 10
 
 
 class Replay:
@@ -111,19 +110,12 @@ class Replay:
         best = best_fixed_arm(actions, rewards, propensities, len(self._log.names), users, event)
         baselines = {"best_fixed": best, "logging": mean_with_margin(rewards, users)}
         notes = ["Replayed from a log: intervals include the log's own sampling error."]
-        every = self._log.rewards
-        unusual = np.count_nonzero(every != (usual := np.median(every)))
-        if (met := unusual * horizon / len(every)) < _FEW_EVENTS:
-            notes.append(
-                f"This log cannot separate the agents: only {unusual:,} of its {len(every):,} rows "
-                f"have a reward other than {usual:g}, and a run of {horizon:,} rounds meets about "
-                f"{met:.1f} of them."
-            )
+        thin = self._log.too_few_events(horizon / len(self._log.rewards))
         return Origin(
             kind=REPLAY,
             rows=len(rewards),
             baselines=baselines,
-            notes=notes,
+            notes=notes + thin,
             event=event,
-            too_few_events=bool(met < _FEW_EVENTS),
+            too_few_events=bool(thin),
         )

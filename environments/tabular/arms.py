@@ -15,10 +15,18 @@ from dpbandit.checks import InputError
 from dpbandit.core.problem import MAX_ARMS
 from dpbandit.numerics.arrays import Floats, Ints
 
-from .cells import Flags, matches, natural_order, refuse, require_one_spelling, text_of, words
 from .options import Columns, Schema, checked_name, checked_words
-from .quantities import numbers
-from .refusals import Refusals
+from .values.cells import (
+    Flags,
+    matches,
+    natural_order,
+    refuse,
+    require_one_spelling,
+    text_of,
+    words,
+)
+from .values.quantities import numbers
+from .values.refusals import Refusals
 
 _TRUTH = {"true": "1", "false": "0"}
 

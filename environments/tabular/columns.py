@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from dpbandit.numerics.arrays import Floats, Ints
 
-from .cells import ColumnError, Words, natural_order, parse, require_one_spelling, words
 from .options import Schema
-from .quantities import are_quantities, numbers
 from .scaling import fitted_scale, linear_scale
+from .values.cells import ColumnError, Words, natural_order, parse, require_one_spelling, words
+from .values.quantities import are_quantities, numbers
 
 _MOST_DISTINCT = 0.9  # a greater share of distinct words means names or free text
 _EVIDENCE = 20  # rows; fewer can look like names or row numbers by chance

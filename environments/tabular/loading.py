@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,19 @@ import pandas as pd
 from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Floats, Ints
 
-from .cells import parse, words
 from .columns import Encoded, encode_column, is_declared
 from .features import Features, moments, principal_components, require_room
 from .files.formats import read_file
 from .files.frames import Sheet, read_frame
 from .options import Columns, Schema
 from .people import choose_people, identify, public_count
-from .refusals import Refusals
+from .values.cells import parse, words
+from .values.refusals import Refusals
 
 _CLOCK_TICK = 2.0  # seconds; the coarsest that file systems record
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Table:
+class Table(NamedTuple):
     """A loaded table. Rows are counted from 0, without those that are blank or skipped.
 
     Attributes:

@@ -10,8 +10,8 @@ from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.numerics.arrays import Ints
 
-from .cells import MISSING, Notation, word
-from .refusals import Refusals
+from .values.cells import MISSING, Notation, word
+from .values.refusals import Refusals
 
 Range = tuple[float, float]
 Columns = dict[str, pd.Series]

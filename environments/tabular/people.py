@@ -7,7 +7,7 @@ from dpbandit.checks import InputError
 from dpbandit.core.seeding import generator
 from dpbandit.numerics.arrays import Ints
 
-from .cells import Flags, Notation, refuse, words
+from .values.cells import Flags, Notation, refuse, words
 
 
 def identify(column: pd.Series, notation: Notation) -> Ints | None:

@@ -25,7 +25,8 @@ class Scale(NamedTuple):
         if len(self.knots) > 3 and high - low < _MOST_TABULATED and low % 1 == high % 1 == 0:
             clipped = values.clip(low, high)
             if (clipped == np.rint(clipped)).all():  # the same numbers, without a search for each
-                return self._interpolated(np.arange(low, high + 1))[(clipped - low).astype(np.intp)]
+                table = self._interpolated(np.arange(low, high + 1))
+                return table.take((clipped - low).astype(np.intp))
         return self._interpolated(values)
 
     def _interpolated(self, values: Floats) -> NDArray[np.float32]:

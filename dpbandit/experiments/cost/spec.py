@@ -36,7 +36,7 @@ def cost_spec(
     origin, horizon = env.get_wrapper_attr("origin"), env.get_wrapper_attr("problem").horizon
     reach = horizon if origin.kind in (TABLE, REPLAY) else 0
     if users is None:
-        enough = reach > _NEAR * _USERS or origin.too_few_events
+        enough = reach > (0 if origin.too_few_events else _NEAR * _USERS)
         users = min(reach, _MOST_REAL_USERS) if enough else _USERS
     users = checks.integer("users", users, least=1, most=MAX_HORIZON)
     horizons = _horizons(min(reach, users), users)

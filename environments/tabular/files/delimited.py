@@ -14,9 +14,9 @@ import pyarrow.csv
 
 from dpbandit.checks import InputError
 
-from ..cells import refuse, word
 from ..features import require_room
 from ..options import Columns, Schema
+from ..values.cells import refuse, word
 from .frames import Sheet, named_columns
 from .header import HEADER_ROWS, find_header, no_header, require_names
 

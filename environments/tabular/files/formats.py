@@ -19,9 +19,9 @@ import pyarrow.parquet
 from dpbandit import checks
 from dpbandit.checks import InputError
 
-from ..cells import word
 from ..features import require_room
 from ..options import Schema
+from ..values.cells import word
 from .delimited import Opener, open_text, read_delimited
 from .frames import Sheet, named_columns, read_frame
 from .header import HEADER_ROWS, find_header, no_header, require_names

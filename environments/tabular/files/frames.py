@@ -9,8 +9,8 @@ import pandas as pd
 from dpbandit import checks
 from dpbandit.checks import InputError
 
-from ..cells import Flags, word
 from ..options import Columns, Schema
+from ..values.cells import Flags, word
 
 
 class Sheet(NamedTuple):

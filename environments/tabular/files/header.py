@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from dpbandit.checks import InputError
 
-from ..cells import NUMBER, word
 from ..options import Schema
+from ..values.cells import NUMBER, word
 from .frames import nearest
 
 HEADER_ROWS = 100  # how far down the header may stand

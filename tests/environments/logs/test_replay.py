@@ -110,6 +110,7 @@ def test_a_log_with_few_clicks_says_that_it_separates_nothing(tmp_path):
     results = run(LOG | options, ["fixed", "linucb"])
     assert "cannot separate the agents: only 46 of its 10,000 rows" in results.to_markdown()
     assert (results.summary.reward_ci_high > results.summary.reward_mean + 2).all()
+    assert "cannot separate the agents" in LogBandit(**options, model=True).describe()
 
 
 def test_a_cost_is_a_negative_reward():
