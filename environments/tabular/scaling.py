@@ -26,7 +26,7 @@ class Scale(NamedTuple):
             clipped = values.clip(low, high)
             if (clipped == np.rint(clipped)).all():  # the same numbers, without a search for each
                 table = self._interpolated(np.arange(low, high + 1))
-                return table.take((clipped - low).astype(np.intp))
+                return np.asarray(table[(clipped - low).astype(np.intp)])
         return self._interpolated(values)
 
     def _interpolated(self, values: Floats) -> NDArray[np.float32]:
