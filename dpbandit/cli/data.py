@@ -77,7 +77,8 @@ def cost(
     options = _options(**locals())
     from dpbandit.experiments.cost import answer
     from dpbandit.experiments.cost.spec import cost_spec, require_unedited
-    from dpbandit.experiments.report import formats, plots
+    from dpbandit.experiments.report import formats
+    from dpbandit.experiments.report.figures import plots
     from dpbandit.experiments.results.failures import RunError
     from dpbandit.experiments.runner import Runner
     from dpbandit.experiments.storage.folder import write_whole

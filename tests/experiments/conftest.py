@@ -6,7 +6,7 @@ import pytest
 
 import dpbandit
 from dpbandit import cli
-from dpbandit.experiments.report import plots
+from dpbandit.experiments.report.figures import plots
 
 
 @pytest.fixture

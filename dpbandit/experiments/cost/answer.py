@@ -81,7 +81,7 @@ def verdicts(results: Results) -> list[str]:
 def figure(results: Results) -> "Figure":
     import matplotlib as mpl
 
-    from dpbandit.experiments.report import plots, style
+    from dpbandit.experiments.report.figures import plots, style
 
     summary = results.summary
     made_up = summary.horizon[summary.source.isin([MODEL, RESAMPLED])]

@@ -31,7 +31,7 @@ def _frames(manifest: Manifest) -> list[str]:
 
 
 def write(results: Results, folder: Folder) -> None:
-    from dpbandit.experiments.report import plots
+    from dpbandit.experiments.report.figures import plots
 
     _write_summaries(results, folder)
     for name in _frames(results.manifest):

@@ -34,7 +34,7 @@ class Results(Frames):
             ax: Your own axes to draw on: one for all lines, or one for each panel.
             **keys: The keys of `[[figure]]`, such as `x`, `y`, `size`, `legend` and `math`.
         """
-        from dpbandit.experiments.report import plots
+        from dpbandit.experiments.report.figures import plots
 
         checks.known_options("plot", keys, [*FigureSpec.model_fields, "ax"])
         if ax is not None and keys.get("size") is not None:

@@ -12,7 +12,7 @@ import pytest
 
 import dpbandit
 from dpbandit.experiments import bundled
-from dpbandit.experiments.report import plots, style
+from dpbandit.experiments.report.figures import plots, style
 from dpbandit.registry import registered_agents
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from dpbandit.experiments.report.lettering import Lettering, points
+from dpbandit.experiments.report.figures.lettering import Lettering, points
 from dpbandit.experiments.report.series import Layout, Line
 from dpbandit.experiments.spec import labels
 from dpbandit.experiments.spec.views import FigureSpec

@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from dpbandit.checks import InputError
 from dpbandit.core.origin import MODEL
 from dpbandit.experiments.analysis.frames import Frames
-from dpbandit.experiments.report import legends, style
-from dpbandit.experiments.report.axes import XAxis, mark_y
-from dpbandit.experiments.report.lettering import Lettering, inches, points
+from dpbandit.experiments.report.figures import legends, style
+from dpbandit.experiments.report.figures.axes import XAxis, mark_y
+from dpbandit.experiments.report.figures.lettering import Lettering, inches, points
+from dpbandit.experiments.report.figures.panels import draw_lines, draw_slopes
+from dpbandit.experiments.report.figures.saving import embed_truetype
 from dpbandit.experiments.report.origins import source_note
-from dpbandit.experiments.report.panels import draw_lines, draw_slopes
-from dpbandit.experiments.report.saving import embed_truetype
 from dpbandit.experiments.report.series import Layout, Panel
 from dpbandit.experiments.report.tables import delta_note, feedback_note
 from dpbandit.experiments.spec import labels

@@ -9,8 +9,8 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from dpbandit.experiments.report.lettering import Lettering, inches, points
-from dpbandit.experiments.report.style import Style
+from dpbandit.experiments.report.figures.lettering import Lettering, inches, points
+from dpbandit.experiments.report.figures.style import Style
 
 _SPACING = {"handlelength": 2.7, "handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.3}
 _HANDLE = 4.2  # an entry's width beside its text, in font sizes: the first three above

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from dpbandit.experiments.report import style
-from dpbandit.experiments.report.axes import XAxis
-from dpbandit.experiments.report.lettering import points
+from dpbandit.experiments.report.figures import style
+from dpbandit.experiments.report.figures.axes import XAxis
+from dpbandit.experiments.report.figures.lettering import points
+from dpbandit.experiments.report.figures.style import Style
 from dpbandit.experiments.report.series import Panel
-from dpbandit.experiments.report.style import Style
 from dpbandit.experiments.spec.views import FigureSpec
 
 _MOST_MARKERS = 15
