@@ -15,7 +15,7 @@ from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.samples import Samples, keep
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
-from dpbandit.numerics.jit import helper
+from dpbandit.numerics.jit import inlined
 from dpbandit.numerics.vectors import dot
 from dpbandit.optim.ball import Ball, ball_project
 from dpbandit.privacy import Budget, Ledger, Privacy
@@ -45,19 +45,19 @@ class _State(NamedTuple):
     report: Floats  # scratch
 
 
-@helper
+@inlined
 def _prediction(state: _State, arm: int) -> float:
     """An arm's linear prediction, if `point` holds its features."""
     return dot(state.weights[row_index(arm, len(state.weights))], state.point)
 
 
-@helper
+@inlined
 def _load(state: _State, context: Floats, arm: int) -> None:
     lift(state.geometry, context, arm, state.point)
     state.point[context.shape[1] + row_index(arm, len(context))] = state.constant
 
 
-@helper
+@inlined
 def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
     for arm in range(scores.size):
         if arm < len(context):
@@ -65,7 +65,7 @@ def _score(state: _State, context: Floats, turn: Turn, scores: Floats) -> None:
         scores[arm] = _prediction(state, arm)
 
 
-@helper
+@inlined
 def _update(state: _State, context: Floats, arm: int, reward: float, t: int) -> None:
     if t < len(state.opening.arms):
         keep(state.opening, context, arm, reward, t)

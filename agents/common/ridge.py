@@ -15,7 +15,7 @@ from dpbandit.core import links
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats
-from dpbandit.numerics.jit import helper, reduction
+from dpbandit.numerics.jit import helper, inlined, reduction
 from dpbandit.numerics.vectors import dot
 from dpbandit.privacy.mechanisms.clipping import clamp
 
@@ -75,7 +75,7 @@ def intercepts(weights: Floats, geometry: Geometry, rows: int, constant: float =
     return geometry.intercepts(weights[:, :dim], constant * weights[:, dim : dim + rows].flatten())
 
 
-@helper
+@inlined
 def lift(geometry: Geometry, context: Floats, arm: int, point: Floats) -> None:
     """Write an arm's standard features, followed by the indicator of its intercept."""
     index = row_index(arm, len(context))

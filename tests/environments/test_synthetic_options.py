@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dpbandit import InputError
+from dpbandit import InputError, run
 
 SPHERE = {"layout": "shared", "contexts": "sphere", "weights": "normal", "norm_order": 2}
 
@@ -47,6 +47,13 @@ def test_a_given_parameter_is_used_unscaled():
     env, contexts, rewards, _ = episode(dim=2, parameter=parameter, noise=0, horizon=50)
     assert rewards == pytest.approx(contexts @ parameter.T)
     assert env.problem.radius == 3
+
+
+def test_a_spec_takes_a_matrix_as_one_value_and_still_sweeps_noise():
+    matrices = {"covariance": [[2, 1], [1, 2]], "parameter": [[1, 0], [1, 0]], "noise": [0, 1]}
+    spec = {"horizon": 9, "seeds": 1, "environment": {"dim": 2, **matrices}}
+    runs = run(spec | {"agent": [{"name": "uniform"}]}, jobs=1, progress=False).runs
+    assert runs[["noise", "regret"]].to_numpy().tolist() == [[0, 0], [1, 0]]
 
 
 def test_weights_from_any_range():

@@ -16,10 +16,13 @@ from dpbandit.experiments.spec.values import is_list, listed
 
 
 def choices(factory: Factory, key: str, value: Any) -> list[Any]:
-    """The values that an option sweeps over: a list's items, unless it is a vector."""
+    """The values that an option sweeps over: a list's items, unless it is a vector or matrix."""
     items = listed(value)
     flat = is_list(value) and not any(map(is_list, items))
     if flat and key in factory.parameters and _is_vector(factory, key, items):
+        return [items]
+    rows = bool(items) and all(is_list(row) and not any(map(is_list, row)) for row in items)
+    if rows and key in factory.parameters and _takes_matrix(factory, key):
         return [items]
     if not items:
         raise InputError(f"{key} = [] sweeps over nothing; write [[]] for an empty list")
@@ -42,6 +45,11 @@ def _is_vector(factory: Factory, key: str, items: list[Any]) -> bool:
     if any(isinstance(item, str) for item in items):
         return str in entries or str not in kinds
     return not (items and (float in kinds or (int in kinds and int in entries)))
+
+
+def _takes_matrix(factory: Factory, key: str) -> bool:
+    sequences = filter(_is_sequence, _alternatives(_annotation(factory, key)))
+    return any(_is_sequence(entry) for kind in sequences for entry in typing.get_args(kind))
 
 
 def _annotation(factory: Factory, key: str) -> Any:
