@@ -22,8 +22,12 @@ def audit(
         ),
     ] = None,
     runs: Annotated[
-        int | None, typer.Option(metavar="N", help="Runs in all. By default what fits in 30 s.")
+        int | None,
+        typer.Option(metavar="N", help="About the most runs. By default what fits in 30 s."),
     ] = None,
+    black_box: Annotated[
+        bool, typer.Option("--black-box", help="Test from the releases alone, with no replay.")
+    ] = False,
     confidence: Annotated[float, typer.Option(metavar="P", help="Of the bound.")] = 0.95,
     seed: Annotated[int, typer.Option(metavar="N", help="With --runs, fixes the result.")] = 0,
 ) -> None:
@@ -31,6 +35,6 @@ def audit(
     from dpbandit.privacy.audit import audit
 
     options: dict[str, Any] = {"runs": runs, "confidence": confidence, "seed": seed}
-    report = audit(agent, **options | dict(map(setting, settings or ())))
+    report = audit(agent, black_box=black_box, **options | dict(map(setting, settings or ())))
     print(report)
     sys.exit({"passed": 0, "refuted": 1, "inconclusive": 3}[report.verdict])

@@ -129,13 +129,13 @@ class RoundLoop(Loop):
         self._steps: deque[int] = deque()
         self._held: dict[int, tuple[Floats, int, float, Hashable]] = {}
         self._visits = Visits.of(agent)
-        self._takes_mask, self._takes_user = _takes_mask(agent), "user" in _parameters(agent.learn)
+        self.takes_mask, self.takes_user = _takes_mask(agent), "user" in _parameters(agent.learn)
 
     def act(self, context: Floats, mask: Bools | None, first: int, arms: int) -> int:
         """The agent's choice, checked, among `arms` arms that are numbered from `first`."""
         if mask is None:
             return first + checked_arm(self._agent.act(context), first, arms)
-        if not self._takes_mask:
+        if not self.takes_mask:
             require_mask(self._agent)
         index = checked_arm(self._agent.act(context, mask=mask.copy()), first, arms)
         require_on_offer(index, mask, first)
@@ -181,7 +181,7 @@ class RoundLoop(Loop):
     def _learn(self, context: Floats, arm: int, reward: float, user: Hashable) -> None:
         if user is not None and self._visits is not None and not self._visits.admits(user):
             return
-        if user is not None and self._takes_user:
+        if user is not None and self.takes_user:
             self._agent.learn(context, arm, reward, user=user)
         else:
             self._agent.learn(context, arm, reward)

@@ -1,4 +1,7 @@
-"""The one gate between a private statistic and what is released. The audit listens here."""
+"""The one gate between a private statistic and what is released. The audit listens here.
+
+Mechanisms that release throughout reach the same listener through `mechanisms.tape`.
+"""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -19,9 +22,11 @@ class Calibrated:
 
     _charge: Charge
 
-    def charge(self, name: str) -> Charge:
-        """Its line in a ledger."""
-        return replace(self._charge, name=name)
+    def charge(self, name: str | None = None) -> Charge:
+        """Its line in a ledger. Its releases go by that name from now on."""
+        if name is not None:
+            self._charge = replace(self._charge, name=name)
+        return self._charge
 
 
 def release(charge: Charge, exact: Floats, randomise: Callable[[Floats], Output]) -> Output:

@@ -11,6 +11,7 @@ from dpbandit.core.environment import BanditEnv
 from dpbandit.core.feedback.arrivals import Arrival, Reader
 from dpbandit.core.loop import RoundLoop
 from dpbandit.core.problem import Problem, problem_of
+from dpbandit.privacy.accounting.ledger import require_within_claim
 from dpbandit.registry import make_agent
 from dpbandit.testing.common import ROUNDS, Env, blamed, global_state_kept, unpickled
 
@@ -104,8 +105,4 @@ def _check_releases(agent: Any, problem: Problem) -> None:
         return
     if not all(hasattr(privacy, key) for key in ("epsilon", "delta", "model")):
         raise InputError("privacy needs epsilon, delta and model; use dpbandit.privacy.Privacy")
-    if hasattr(privacy, "spent") and privacy.spent() > privacy.epsilon * (1 + 1e-6):
-        raise InputError(
-            f"the mechanisms spend epsilon = {privacy.spent():.4g}, but the claim is "
-            f"{privacy.epsilon:g}; releases that share a user must share the budget"
-        )
+    require_within_claim(privacy)

@@ -21,6 +21,7 @@ from dpbandit.experiments.simulate.job import Job, Stream
 from dpbandit.experiments.simulate.loops import reads_blocks
 from dpbandit.experiments.simulate.recorder import measured
 from dpbandit.experiments.spec.values import Options
+from dpbandit.privacy.accounting.ledger import require_within_claim
 
 _REPORTS = ("regret", "uniform_regret")
 _FEATURE_SECONDS, _COMPILED_ROUND_SECONDS, _PYTHON_ROUND_SECONDS = 3e-9, 3e-7, 1e-5
@@ -76,6 +77,8 @@ class Preflight:
                 if MASK in info:
                     require_mask(agent)
                 facts = _facts(agent, job.options)
+                if not job.factory.built_in:
+                    require_within_claim(getattr(agent, "privacy", None))
                 if USER in info and Visits.of(agent) is not None:
                     facts["unit"] = "user"
                 if isinstance(env.unwrapped, BanditEnv) and env.unwrapped.origin:

@@ -12,6 +12,7 @@ from dpbandit.experiments.simulate.job import Failure, Job, Stream
 from dpbandit.experiments.simulate.loops import BlockLoop, StepLoop, draws_blocks, reads_blocks
 from dpbandit.experiments.simulate.recorder import Curves, Recorder, measured
 from dpbandit.experiments.simulate.stopwatch import stopwatch
+from dpbandit.privacy.accounting.ledger import require_within_claim
 
 
 @dataclasses.dataclass
@@ -144,6 +145,8 @@ class _Run:
         self.recorder.add(self.loop.play(most))
 
     def measure(self, env: Any, environments_seconds: float) -> None:
+        if self.recorder.played == self.job.horizon and not self.job.factory.built_in:
+            require_within_claim(getattr(self.agent, "privacy", None))  # its ledger may have grown
         values = measured(env, self.agent) if self.job.measures else {}
         self.recorder.note(values | {"seconds": self.seconds + environments_seconds})
 

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dpbandit.checks import InputError
 from dpbandit.privacy.accounting.budget import Budget, gaussian_epsilon, zcdp_epsilon
@@ -153,6 +153,22 @@ class Epoch:
             if self.charges[index].name == name:
                 return index
         raise InputError(f"no release of {name!r} is paid for at this point of the epoch")
+
+
+def overspending(privacy: Any) -> str | None:
+    """What is wrong with a claim whose charges add up to more than it, or else None."""
+    spent = privacy.spent() if hasattr(privacy, "spent") else 0.0
+    if spent <= getattr(privacy, "epsilon", math.inf) * (1 + 1e-6):
+        return None
+    return (
+        f"the mechanisms spend epsilon = {spent:.4g}, but the claim is {privacy.epsilon:g}; "
+        "releases that share a user must share the budget"
+    )
+
+
+def require_within_claim(privacy: Any) -> None:
+    if fault := overspending(privacy):
+        raise InputError(fault)
 
 
 def _epsilon(charges: list[Charge], delta: float) -> float:

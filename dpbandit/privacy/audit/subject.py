@@ -1,23 +1,42 @@
 """The agent under audit: how to build it, and what it claims."""
 
+import contextlib
 import dataclasses
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from dpbandit import checks
 from dpbandit.checks import InputError
 from dpbandit.core.problem import DECLARED, Problem
+from dpbandit.plugins import explained
 from dpbandit.privacy.accounting.budget import Budget
 from dpbandit.registry import agent_class
 
 _SHAPE = ("dim", "arms", "layout")
 _CLAIM = ("epsilon", "delta")
-_MOST_WATCHED = 200  # arms times dim
 _LONGEST = 100_000
 # Few features give sharp tests. Agents may need more, and longer streams, to choose among them.
-_NARROW, _WIDE, _SHORT = 4, 12, 16
+_NARROW, _WIDE, _SHORT = 4, 16, 16
+_LARGEST = 20_000  # arms times dim
+# What a replay tries, where the options leave it open.
+_MODES: tuple[dict[str, Any], ...] = (
+    {"dim": _WIDE},
+    {"dim": _NARROW, "arms": 3, "shared": True, "link": "logistic"},
+    {"dim": 80, "link": "poisson"},
+)
+
+
+@contextlib.contextmanager
+def named_failures(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        message = f"agent {name!r} fails on an ordinary stream: {explained(error)}"
+        raise InputError(message) from error
 
 
 class Subject:
@@ -25,40 +44,43 @@ class Subject:
 
     def __init__(self, agent: str | Callable[..., Any], options: dict[str, Any]) -> None:
         self.name = str(getattr(agent, "__name__", agent))
-        self._maker = agent_class(agent)
-        accepted = checks.option_names(self._maker)
+        self._factory = agent_class(agent)
+        accepted = checks.option_names(self._factory)
         if accepted is not None:
             known = {*accepted, *DECLARED, *_SHAPE, *_CLAIM} - {"problem", "seed"}
             checks.known_options(f"agent {self.name!r}", options, known)
 
         options = dict(options)
         facts = {key: options.pop(key) for key in (*DECLARED, *_SHAPE) if key in options}
-        layout = checks.choice("layout", facts.pop("layout", "per-arm"), ("per-arm", "shared"))
-        self.horizon, self._dim = facts.pop("horizon", None), facts.get("dim")
+        if "layout" in facts:
+            layout = checks.choice("layout", facts.pop("layout"), ("per-arm", "shared"))
+            facts["shared"] = layout == "shared"
+        self.horizon, self.dim = facts.pop("horizon", None), facts.get("dim")
         if self.horizon is not None:
             self.horizon = checks.integer("horizon", self.horizon, least=1, most=_LONGEST)
-        self._problem = Problem(
-            **{"dim": _WIDE, "arms": 2, **facts}, horizon=1, shared=layout == "shared"
-        )
-        if self._problem.arms * self._problem.dim > _MOST_WATCHED:
-            raise InputError(
-                f"arms times dim is {self._problem.arms * self._problem.dim}; an audit's limit is "
-                f"{_MOST_WATCHED}, and it is sharpest on a small problem"
-            )
+        self._problem = Problem(**{"dim": _WIDE, "arms": 2, **facts}, horizon=1)
+        self.require_size(_LARGEST, "an audit's limit")
+        modes = [{key: mode[key] for key in mode if key not in facts} for mode in _MODES]
+        problems = [self.problem(_LONGEST, mode) for mode in modes]
+        self.modes = [mode for i, mode in enumerate(modes) if problems[i] not in problems[:i]]
 
-        parameters = inspect.signature(self._maker).parameters.values()
+        parameters = inspect.signature(self._factory).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         self._stated = {key: value for key, value in (defaults | options).items() if key in _CLAIM}
         self._options = {
             key: value for key, value in options.items() if accepted is None or key in accepted
         }
 
-    def problem(self, horizon: int) -> Problem:
-        dim = self._dim or (_NARROW if horizon <= _SHORT else _WIDE)
-        return dataclasses.replace(self._problem, horizon=horizon, dim=dim, context_shape=())
+    def problem(self, horizon: int, mode: dict[str, Any] | None = None) -> Problem:
+        facts = {"dim": self.dim or (_NARROW if horizon <= _SHORT else _WIDE), **(mode or {})}
+        return dataclasses.replace(self._problem, horizon=horizon, context_shape=(), **facts)
+
+    def require_size(self, most: int, limit: str) -> None:
+        if (size := self._problem.arms * self._problem.dim) > most:
+            raise InputError(f"arms times dim is {size:,}; {limit} is {most:,}")
 
     def build(self, problem: Problem, seed: int) -> Any:
-        return self._maker(problem, seed=seed, **self._options)
+        return self._factory(problem, seed=seed, **self._options)
 
     def claim(self, problem: Problem) -> tuple[float, float]:
         """The agent's own (epsilon, delta), or else that of the options."""

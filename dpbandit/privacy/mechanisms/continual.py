@@ -12,6 +12,7 @@ from dpbandit.core.problem import MAX_HORIZON
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.privacy.mechanisms.clipping import add_clipped, checked_input
+from dpbandit.privacy.mechanisms.tape import new_tape
 from dpbandit.privacy.release import Calibrated
 
 _BLOCK_FLOATS = 2**17  # noise drawn ahead stays in the processor's cache
@@ -26,6 +27,7 @@ class Sums(NamedTuple):
     clip: float
     order: float  # of the norm that is clipped
     scale: float  # of the noise; 0 for none
+    tape: Floats
 
 
 class Continual(Calibrated, Pausing):
@@ -54,13 +56,14 @@ class Continual(Calibrated, Pausing):
     def _fill(self, noise: Floats) -> None:
         raise NotImplementedError
 
-    def _allocate(self, width: int, kept: int, clip: float, order: float) -> None:
-        """Make `sums`, with `width` random numbers a row and round, if `kept` more copies fit."""
+    def _allocate(self, width: int, outputs: int, kept: int, clip: float, order: float) -> None:
+        """Make `sums`, if `kept` more copies fit. A row's release takes `width` random numbers."""
         rows, size = self.shape
         block = max(1, min(_BLOCK_FLOATS // (rows * width), _BLOCK_ROUNDS, self.horizon))
         checks.require_memory("a running sum", 8 * rows * (size * (1 + kept) + width * block))
         noise = np.zeros((block, rows, width))
-        self.sums = Sums(np.zeros(self.shape), noise, clip, order, self._charge.scale)
+        tape = new_tape(self, self.horizon, rows, size, outputs)
+        self.sums = Sums(np.zeros(self.shape), noise, clip, order, self._charge.scale, tape)
 
     def _take(self, row: int, vector: ArrayLike) -> int:
         """Add one round's vector from Python, and return that round's number."""

@@ -20,6 +20,7 @@ from dpbandit.numerics.sampling import Sampler
 from dpbandit.numerics.vectors import dot, norm
 from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import add_clipped, checked_input
+from dpbandit.privacy.mechanisms.tape import new_tape, tape_input, tape_output
 from dpbandit.privacy.release import Calibrated
 
 _BLOCK_FLOATS = 2**16
@@ -35,6 +36,7 @@ class Draws(NamedTuple):
     direction: Floats  # scratch
     clip: float
     deviation: float  # of a report's entries; 0 for no noise
+    tape: Floats
 
 
 class Randomiser(Calibrated, Pausing):
@@ -62,7 +64,8 @@ class Randomiser(Calibrated, Pausing):
         checks.require_memory("a local randomiser", 8 * (block + 2) * rows * size)
         normals = np.zeros((block, rows, size))
         components, uniforms = np.zeros((2, block))
-        self.draws = Draws(normals, components, uniforms, np.zeros(size), clip, deviation)
+        tape = new_tape(self, horizon, rows, size, size)
+        self.draws = Draws(normals, components, uniforms, np.zeros(size), clip, deviation, tape)
         self._rng, self._sampler = rng, Sampler.seeded(rng)
         self._drawn = 0
         self._charge = Charge(
@@ -128,6 +131,11 @@ def randomise(draws: Draws, row: int, vector: Floats, weight: float, t: int, out
     for j in range(direction.size):
         direction[j] = 0.0
     add_clipped(direction, vector, weight, draws.clip, 2.0)
+    if t < len(draws.tape):
+        for other in range(len(out)):
+            tape_input(draws.tape[t, other], direction)
+            for j in range(0 if other == row else direction.size):
+                draws.tape[t, other, j] = 0.0
     along = 1.0
     if draws.deviation:
         length = norm(direction, 2.0) / draws.clip
@@ -143,6 +151,8 @@ def randomise(draws: Draws, row: int, vector: Floats, weight: float, t: int, out
         part = along if other == row else 0.0
         for j in range(direction.size):
             out[other, j] = draws.deviation * draws.normals[i, other, j] + part * direction[j]
+        if t < len(draws.tape):
+            tape_output(draws.tape[t, other], out[other])
 
 
 @kernel

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from dpbandit import checks
 from dpbandit.numerics.arrays import Floats
-from dpbandit.numerics.jit import helper
+from dpbandit.numerics.jit import helper, kernel
 from dpbandit.privacy.accounting.budget import Budget
 from dpbandit.privacy.mechanisms.clipping import checked_clip
 from dpbandit.privacy.mechanisms.continual import Continual, Sums
 from dpbandit.privacy.mechanisms.generalized import Noise, calibrated_charge
+from dpbandit.privacy.mechanisms.tape import tape_input, tape_output
 from dpbandit.privacy.mechanisms.toeplitz import Toeplitz
 from dpbandit.privacy.mechanisms.tree import Tree
 
@@ -61,15 +62,13 @@ class RunningSum(Continual):
         uses = self.factorization.uses
         self._charge = calibrated_charge(2 * clip, order, uses, self.horizon, budget, share)
         kept = self.factorization.vectors if self._charge.scale else 0
-        self._allocate(self.shape[1], kept, clip, order)
+        self._allocate(self.shape[1], self.shape[1], kept, clip, order)
         self._noise = Noise(self._charge, rng)
         self._memory = np.zeros((kept, self.sums.totals.size))
 
     def add(self, row: int, vector: ArrayLike) -> Floats:
         """Take one round's vector into one row, and release every row."""
-        t = self._take(row, vector)
-        released: Floats = self.sums.totals + self.sums.noise[t % len(self.sums.noise)]
-        return released
+        return _read_all(self.sums, self._take(row, vector))
 
     def worst_deviation(self) -> float:
         """The largest standard deviation, over the rounds, of Gaussian noise on one entry."""
@@ -86,3 +85,14 @@ def read_sum(sums: Sums, row: int, t: int, released: Floats) -> None:
     total, noise = sums.totals[row], sums.noise[t % len(sums.noise), row]
     for j in range(released.size):
         released[j] = total[j] + noise[j]
+    if t < len(sums.tape):
+        tape_input(sums.tape[t, row], total)
+        tape_output(sums.tape[t, row], released)
+
+
+@kernel
+def _read_all(sums: Sums, t: int) -> Floats:
+    released = np.empty_like(sums.totals)
+    for row in range(len(released)):
+        read_sum(sums, row, t, released[row])
+    return released

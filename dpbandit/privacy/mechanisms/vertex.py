@@ -13,6 +13,7 @@ from dpbandit.privacy.accounting.budget import Budget
 from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import checked_clip
 from dpbandit.privacy.mechanisms.continual import Continual, Sums
+from dpbandit.privacy.mechanisms.tape import tape_input, taped
 
 
 class VertexChoice(Continual):
@@ -51,11 +52,11 @@ class VertexChoice(Continual):
             rounds=range(self.horizon),
             uses=uses,
         )
-        self._allocate(2 * self.shape[1], 0, clip, math.inf)
+        self._allocate(2 * self.shape[1], 1, 0, clip, math.inf)
 
     def add(self, row: int, vector: ArrayLike) -> Ints:
         """Take one round's vector into one row, and release every row's vertex."""
-        return _choose_all(self.sums, self._take(row, vector))
+        return choose_all(self.sums, self._take(row, vector))
 
     def _fill(self, noise: Floats) -> None:
         self._sampler.uniform(noise)
@@ -80,6 +81,9 @@ def choose_vertex(sums: Sums, row: int, t: int) -> int:
                 winner, best = vertex, score
                 if best > top:
                     cutoff = math.exp((top - best) / scale) / 2
+    if t < len(sums.tape):
+        tape_input(sums.tape[t, row], total)
+        return int(taped(sums.tape[t, row], -1, float(winner)))
     return winner
 
 
@@ -89,7 +93,7 @@ def _laplace_with_tail(tail: float) -> float:
 
 
 @kernel
-def _choose_all(sums: Sums, t: int) -> Ints:
+def choose_all(sums: Sums, t: int) -> Ints:
     vertices = np.empty(len(sums.totals), np.int64)
     for row in range(len(vertices)):
         vertices[row] = choose_vertex(sums, row, t)

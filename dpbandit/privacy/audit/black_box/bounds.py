@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from dpbandit import checks
 from dpbandit.checks import InputError
-from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.arrays import Floats, Ints
+from dpbandit.privacy.audit.black_box.curve import Curve
 
 _HUGE = 1e100  # stands in for anything larger, so that squares stay finite
 _RIDGES = (1e-6, 0.1)  # the first finds noise that cancels, and the second is steadier
@@ -81,12 +82,16 @@ def score(event: Event, samples: Samples, delta: float, risk: float) -> tuple[fl
 
 
 def bound_from_counts(often: int, rarely: int, runs: int, delta: float, risk: float) -> float:
-    """Each of the two chances gets a one-sided Clopper-Pearson limit."""
+    low, high = limits(often, rarely, runs, risk)
+    return math.log(max(float((low - delta) / high), 1.0))
+
+
+def limits(often: Ints | int, rarely: Ints | int, runs: int, risk: float) -> tuple[Floats, Floats]:
+    """Clopper-Pearson limits, below the first chance and above the second, that share the risk."""
     from scipy.special import betaincinv
 
-    low = betaincinv(often, runs - often + 1, risk / 2) if often else 0.0
-    high = betaincinv(rarely + 1, runs - rarely, 1 - risk / 2) if rarely < runs else 1.0
-    return math.log(max((low - delta) / high, 1.0))
+    low = np.where(often > 0, betaincinv(often, runs - often + 1, risk / 2), 0.0)
+    return low, np.where(rarely < runs, betaincinv(rarely + 1, runs - rarely, 1 - risk / 2), 1.0)
 
 
 def separation(samples: Samples) -> float:
@@ -97,16 +102,19 @@ def separation(samples: Samples) -> float:
 
 
 def choose_events(
-    samples: Samples, delta: float, scoring_runs: int, linear: slice = slice(None)
+    samples: Samples, claim: float | Curve, scoring_runs: int, linear: slice = slice(None)
 ) -> list[Event]:
-    """The best event on one statistic, and the best on a weighted sum of the `linear` ones."""
+    """The best event on one statistic, and the best on a weighted sum of the `linear` ones.
+
+    They are to bound epsilon at a delta, or else to refute a curve.
+    """
     width, half = samples[0].shape[1], len(samples[0]) // 2
-    events = [_best_event(samples, None, delta, scoring_runs)]
+    events = [_best_event(samples, None, claim, scoring_runs)]
     if width > 1:
         weights = np.zeros((width, len(_RIDGES)))
         weights[linear] = _discriminants(samples[0][:half, linear], samples[1][:half, linear])
         events.append(
-            _best_event((samples[0][half:], samples[1][half:]), weights, delta, scoring_runs)
+            _best_event((samples[0][half:], samples[1][half:]), weights, claim, scoring_runs)
         )
     return events
 
@@ -122,7 +130,9 @@ def _discriminants(one: Floats, other: Floats) -> Floats:
     return directions
 
 
-def _best_event(samples: Samples, weights: Floats | None, delta: float, scoring_runs: int) -> Event:
+def _best_event(
+    samples: Samples, weights: Floats | None, claim: float | Curve, scoring_runs: int
+) -> Event:
     """Search each column of `weights`, or else each statistic, for the best threshold."""
     one, other = samples if weights is None else (samples[0] @ weights, samples[1] @ weights)
     centres, width = np.median(one, axis=0), one.shape[1]
@@ -134,11 +144,11 @@ def _best_event(samples: Samples, weights: Floats | None, delta: float, scoring_
         rising = ordered if sign > 0 else [-part[:, ::-1] for part in ordered]
         for likelier in (0, 1):
             thresholds = rising[1 - likelier][:, runs - ranks]
-            often = runs - _places(rising[likelier], thresholds)
-            rarely = runs - _places(rising[1 - likelier], thresholds)
-            low = _wilson(_wilson(often / runs, runs, -_LUCK), scoring_runs, -_MARGIN) - delta
-            high = _wilson(_wilson(rarely / runs, runs, _LUCK), scoring_runs, _MARGIN)
-            promises = np.log(np.maximum(low, 1e-300) / high)
+            often = runs - _ranks(rising[likelier], thresholds)
+            rarely = runs - _ranks(rising[1 - likelier], thresholds)
+            low = wilson(wilson(often / runs, runs, -_LUCK), scoring_runs, -_MARGIN)
+            high = wilson(wilson(rarely / runs, runs, _LUCK), scoring_runs, _MARGIN)
+            promises = _promises(low, high, claim)
             row, rank = np.unravel_index(np.argmax(promises), promises.shape)
             if best is None or promises[row, rank] > best.promise:
                 column = row % width
@@ -154,13 +164,23 @@ def _best_event(samples: Samples, weights: Floats | None, delta: float, scoring_
     return best
 
 
-def _places(rows: Floats, thresholds: Floats) -> Floats:
+def _promises(low: Floats, high: Floats, claim: float | Curve) -> Floats:
+    """A bound on epsilon, or how far past a curve the chances lie, in standard deviations."""
+    from scipy.special import ndtri
+
+    if isinstance(claim, Curve):
+        chances = np.clip([low, claim.allowed(high)], 1e-15, 1 - 1e-15)
+        return np.asarray(ndtri(chances[0]) - ndtri(chances[1]))
+    return np.log(np.maximum(low - claim, 1e-300) / high)
+
+
+def _ranks(rows: Floats, thresholds: Floats) -> Floats:
     """How many entries of each sorted row are at or below each of that row's thresholds."""
     pairs = zip(rows, thresholds, strict=True)
-    return np.array([row.searchsorted(limits, "right") for row, limits in pairs], float)
+    return np.array([row.searchsorted(edges, "right") for row, edges in pairs], float)
 
 
-def _wilson(shares: Floats, runs: int, z: float) -> Floats:
+def wilson(shares: Floats, runs: int | Ints, z: float) -> Floats:
     """A quick confidence limit on a chance: the upper one for positive z."""
     counts = shares * runs
     reach = z * np.sqrt(counts * (1 - counts / runs) + z * z / 4)

@@ -4,12 +4,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
-from support.planted import ActionsOnly, NoisySums, NoisyVertices
+from support.planted import (
+    ActionsOnly,
+    BatchedSums,
+    DeclaredSums,
+    DeclaredVertices,
+    NoisySums,
+    NoisyVertices,
+)
 
 import dpbandit
 from dpbandit import InputError, cli
+from dpbandit.privacy import Budget, Charge, Privacy
 from dpbandit.privacy.audit import audit_samples
-from dpbandit.privacy.audit.bounds import Event, score
+from dpbandit.privacy.audit.black_box.bounds import Event, score
+from dpbandit.privacy.audit.black_box.canaries import Guesses, bound_from_guesses, chance_of
+from dpbandit.privacy.audit.black_box.curve import Curve
 
 PLANTED = Path(__file__).parents[2] / "support/planted.py"
 
@@ -32,11 +42,48 @@ def test_planted_leaks_are_refuted(agent, leak):
     assert "The claim is refuted" in str(report)
 
 
-def test_a_quarter_of_the_noise_is_refuted():
-    assert dpbandit.audit(NoisySums, leak="a quarter of the noise", horizon=2, runs=16_000).refuted
+def test_half_the_noise_on_sums_is_refuted_by_canaries():
+    report = dpbandit.audit(BatchedSums, part=0.5, batch=32, horizon=512, runs=1600)
+    assert report.refuted
+    assert "canaries" in report.evidence
 
 
-@pytest.mark.parametrize("agent", [NoisySums, NoisyVertices, ActionsOnly])
+@pytest.mark.parametrize(("agent", "runs"), [(DeclaredSums, 16_000), (DeclaredVertices, 16_000)])
+def test_half_the_noise_is_refuted_against_a_ledgers_curve(agent, runs):
+    report = dpbandit.audit(agent, leak="half the noise", horizon=1, runs=runs)
+    assert "more than the ledger's charges allow" in report.faults[0]
+
+
+def test_the_curve_of_a_gaussian_claim_is_the_trade_off_between_two_normals():
+    budget, chances = Budget(1, 1e-5), np.array([0.001, 0.1, 0.5, 0.9])
+    curve = Curve.of(Privacy.of(budget, [Charge.gaussian("", 1, budget.mu, range(1))]), 0)
+    exact = stats.norm.cdf(stats.norm.ppf(chances) + budget.mu)
+    assert (exact <= curve.allowed(chances)).all()
+    assert curve.allowed(chances) == pytest.approx(exact, rel=0.002)
+
+
+@pytest.mark.parametrize("guesses", [(75, 100, 100), (75, 100, 1000), (4000, 5000, 100_000)])
+def test_the_chance_of_right_guesses_is_the_theorems(guesses):
+    right, made, canaries = guesses
+    law = stats.binom(made, stats.logistic.cdf(0.6))
+    slope = max(np.cumsum(law.pmf(np.arange(right)[::-1])) / np.arange(1, right + 1))
+    exact = law.sf(right - 1) + 2 * canaries * 1e-4 * slope
+    assert exact * (1 - 1e-9) <= chance_of(Guesses(*guesses), 0.6, 1e-4) <= 1.05 * exact
+
+
+def test_the_canaries_bound_keeps_its_confidence_on_randomised_response():
+    rights = np.random.default_rng(0).binomial(2000, stats.logistic.cdf(1), 100)
+    bounds = np.array([bound_from_guesses(Guesses(r, 2000, 2000), 0.0, 0.2) for r in rights])
+    assert 0.1 <= np.mean(bounds > 1) <= 0.3  # the claim is tight, so the risk is all used
+
+
+def test_the_report_states_its_power_and_what_it_could_miss():
+    few, many = (dpbandit.audit(NoisySums, horizon=2, runs=runs) for runs in (400, 3200))
+    assert 2 < many.detectable < few.detectable
+    assert "Could be missed" in str(few)
+
+
+@pytest.mark.parametrize("agent", [DeclaredSums, DeclaredVertices, ActionsOnly])
 def test_the_same_agents_pass_without_the_leak(agent):
     report = dpbandit.audit(agent, epsilon=1, horizon=8, runs=1600)
     assert (report.verdict, report.epsilon, report.delta, report.errors) == ("passed", 1, 1e-5, ())
@@ -132,7 +179,8 @@ def test_a_seed_fixes_the_result():
         (ActionsOnly, {}, "claims no privacy"),
         (NoisySums, {"epsilonn": 1}, "nearest is 'epsilon'"),
         (NoisySums, {"runs": 3}, "nearest valid value is 400"),
-        (NoisySums, {"dim": 10_000}, "limit"),
+        (NoisySums, {"dim": 20_000}, "limit is 20,000"),
+        (NoisySums, {"dim": 101, "horizon": 4}, "from outside is 200"),
         (NoisySums, {"layout": "shared"}, r"fails on an ordinary stream.*planted\.py"),
     ],
 )

@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from dpbandit.core.agent import CompiledAgent
+from dpbandit.core.loop import plays_blocks
 from dpbandit.core.problem import Problem
 from dpbandit.numerics.arrays import Floats
-from dpbandit.privacy.audit.bounds import tamed
-from dpbandit.privacy.audit.streams import Pair, Stream, User, ordinary_stream, probes
+from dpbandit.privacy.audit.black_box.bounds import tamed
+from dpbandit.privacy.audit.streams import (
+    Pair,
+    Stream,
+    User,
+    ordinary_stream,
+    probes,
+    released_values,
+)
 
 Build = Callable[[Problem, int], Any]  # an agent from a problem and a seed
-_ATTRIBUTES = ("estimate", "intercept")
 
 
 class Watcher:
@@ -26,31 +32,31 @@ class Watcher:
         errors: What the agent has raised during audited runs.
     """
 
-    def __init__(self, build: Build, problem: Problem, seeds: Iterable[int]) -> None:
+    def __init__(self, build: Build, problem: Problem, trial_seeds: Iterable[int]) -> None:
         self.problem = problem
         self.errors: list[str] = []
-        self._build = build
+        self.build = build
         self._probes = list(probes(problem))
-        self._shapes = self._released_shapes()
+        self.shapes = self._released_shapes()
         self._names = [
             f"{key}{list(index) if index else ''}"
-            for key, shape in self._shapes.items()
+            for key, shape in self.shapes.items()
             for index in np.ndindex(shape)
         ]
         self._numbers = len(self._names)
         self._names += [f"the arm for probe {i + 1}" for i in range(len(self._probes))]
-        self.releases = self._find_releases(seeds)
+        self.releases = self._find_releases(trial_seeds)
 
     def record(self, pair: Pair, side: int, seed: int) -> Floats:
         """One run's releases, a row for each of the pair's times. After an error they are NaN."""
         seen = np.full((len(pair.times), len(self._names)), np.nan)
-        agent = self._build(self.problem, seed)
+        agent = self.build(self.problem, seed)
         try:
             for row, (start, stop) in zip(seen, itertools.pairwise((0, *pair.times)), strict=True):
-                if start == pair.place < stop:
-                    _serve(agent, pair.users[side])
+                if start == pair.position < stop:
+                    serve(agent, pair.users[side])
                 else:
-                    _play(agent, pair.others, start, stop)
+                    play(agent, pair.others, start, stop)
                 self._look(agent, row)
         except Exception as error:  # whether an agent fails is a release too
             self.errors.append(f"{type(error).__name__}: {error}")
@@ -62,7 +68,7 @@ class Watcher:
         series = np.concatenate([levels, np.diff(levels, axis=1)], axis=1)
         parts = [series]
         if self._arm_rows:
-            rows, width = self._shapes["estimate"]
+            rows, width = self.shapes["estimate"]
             estimates = series[:, :, : rows * width].reshape(*series.shape[:2], rows, width)
             gap = estimates[:, :, 0] - estimates[:, :, -1]
             parts += [gap, np.abs(gap).sum(axis=2, keepdims=True), np.abs(estimates).sum(axis=3)]
@@ -77,7 +83,7 @@ class Watcher:
         moments += [f"changing from round {a} to {b}" for a, b in itertools.pairwise(pair.times)]
         parts = [self._names]
         if self._arm_rows:
-            rows, width = self._shapes["estimate"]
+            rows, width = self.shapes["estimate"]
             parts += [
                 [f"estimate[0, {j}] - estimate[-1, {j}]" for j in range(width)],
                 ["the l1 norm of estimate[0] - estimate[-1]"],
@@ -87,42 +93,37 @@ class Watcher:
 
     @property
     def watched(self) -> tuple[str, ...]:
-        return *self._shapes, "actions"
+        return *self.shapes, "actions"
 
     @property
     def _arm_rows(self) -> bool:
-        return len(self._shapes.get("estimate", ())) == 2
+        return len(self.shapes.get("estimate", ())) == 2
 
     def _released_shapes(self) -> dict[str, tuple[int, ...]]:
         """Seen at the end of a run, since an agent may have no estimate at first."""
-        agent = self._build(self.problem, 0)
-        _play(agent, ordinary_stream(self.problem), 0, self.problem.horizon)
-        values = {key: getattr(agent, key, None) for key in _ATTRIBUTES}
-        return {
-            key: np.asarray(value, float).shape
-            for key, value in values.items()
-            if value is not None and not callable(value)
-        }
+        agent = self.build(self.problem, 0)
+        play(agent, ordinary_stream(self.problem), 0, self.problem.horizon)
+        return {key: value.shape for key, value in released_values(agent).items()}
 
     def _look(self, agent: Any, row: Floats) -> None:
         start = 0
-        for key, shape in self._shapes.items():
+        for key, shape in self.shapes.items():
             value, stop = getattr(agent, key, None), start + math.prod(shape)
             row[start:stop] = 0 if value is None else np.ravel(value)
             start = stop
         row[start:] = [agent.act(probe.copy()) for probe in self._probes]
 
-    def _find_releases(self, seeds: Iterable[int]) -> list[int]:
+    def _find_releases(self, trial_seeds: Iterable[int]) -> list[int]:
         """Watch every round of two opposite streams. With one seed, only data sets them apart."""
         horizon = self.problem.horizon
         streams = ordinary_stream(self.problem), ordinary_stream(self.problem, -1)
         differs, moves = np.zeros(horizon + 1, bool), np.zeros(horizon + 1, bool)
-        for seed in seeds:
+        for seed in trial_seeds:
             seen = np.zeros((2, horizon + 1, len(self._names)))
             for stream, rows in zip(streams, seen, strict=True):
-                agent = self._build(self.problem, seed)
+                agent = self.build(self.problem, seed)
                 for time, row in enumerate(rows):
-                    _play(agent, stream, max(time - 1, 0), time)
+                    play(agent, stream, max(time - 1, 0), time)
                     self._look(agent, row)
             seen = tamed(seen)
             differs |= (seen[0] != seen[1]).any(axis=1)
@@ -136,9 +137,13 @@ class Watcher:
         return [first, *(time for time in range(first + 1, horizon + 1) if moves[time])]
 
 
-def _play(agent: Any, stream: Stream, start: int, stop: int) -> None:
-    kind = type(agent)
-    if kind.act is CompiledAgent.act and kind.learn is CompiledAgent.learn:
+def seeds(count: int, rng: np.random.Generator) -> list[int]:
+    """Within 32 bits, which every generator that a plug-in might use accepts."""
+    return [int(seed) for seed in rng.integers(2**32, size=count)]
+
+
+def play(agent: Any, stream: Stream, start: int, stop: int) -> None:
+    if plays_blocks(agent):
         agent.play(stream.contexts[start:stop], stream.rewards[start:stop])
         return
     contexts, rewards = stream.contexts[start:stop].copy(), stream.rewards[start:stop].tolist()
@@ -147,7 +152,7 @@ def _play(agent: Any, stream: Stream, start: int, stop: int) -> None:
         agent.learn(context, arm, payoffs[arm])
 
 
-def _serve(agent: Any, user: User) -> None:
+def serve(agent: Any, user: User) -> None:
     """The user's own action is not watched: joint privacy lets it depend on their context."""
     context = user.context.copy()
     chosen = agent.act(context)
