@@ -50,7 +50,8 @@ def make_agent(
     The agent receives the public `Problem`, never the environment; `env` may be that problem.
     The options `horizon`, `link`,
     `context_bound`, `reward_bound` and `radius` go into that problem, and the rest to the agent.
-    Without a `seed` the agent draws fresh entropy.
+    Without a `seed` the agent draws fresh entropy. A seed that is known voids its privacy
+    guarantee, and so does a secret one that is used twice, since the noise then cancels.
     """
     factory = agent_class(name)
     accepted = checks.option_names(factory)

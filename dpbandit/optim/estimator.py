@@ -39,7 +39,8 @@ class PrivateGLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         horizon: The most samples that it will take. `partial_fit` needs it, and until that many
             have come the estimator holds state that is not private.
         options: The optimizer's other options, such as `p` or `reward_bound`.
-        random_state: A whole number, for tests and studies. A known one voids the guarantee.
+        random_state: A whole number, for tests and studies. One that is known, or used for two
+            fits, voids the guarantee.
 
     Attributes:
         coef_: The released coefficients.

@@ -28,7 +28,7 @@ class CorrectiveFrankWolfe(OnlineOptimizer):
         p, radius: The ball, with 1 <= p <= inf.
         epsilon, delta: The budget. By default delta is min(1e-5, 0.1 / horizon).
         link: "identity" (least squares), "logistic" or "poisson".
-        seed: For tests and studies. A known seed voids the guarantee.
+        seed: For tests and studies. A seed that is known, or used twice, voids the guarantee.
         context_bound, reward_bound: The rough size of the largest feature and target.
 
     Attributes:

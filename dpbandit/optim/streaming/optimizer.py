@@ -32,7 +32,7 @@ class StreamingFrankWolfe(OnlineOptimizer):
         epsilon, delta: The budget. By default delta is min(1e-5, 0.1 / horizon).
         link: The built-in loss: "identity" (least squares), "logistic" or "poisson".
         gradient: Your own loss instead, as `gradient(w, *sample)`. It must keep no state.
-        seed: For tests and studies. A known seed voids the guarantee.
+        seed: For tests and studies. A seed that is known, or used twice, voids the guarantee.
         context_bound, reward_bound: Bounds on a feature's and a target's absolute value.
         context_norm: A bound on a feature row's dual norm, if one is known.
         mechanism: "laplace" (a noisy vertex; p = 1 only), "tree" or "blt" (a noisy running sum),

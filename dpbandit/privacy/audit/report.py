@@ -119,10 +119,13 @@ class AuditReport:
     def _replay(self) -> list[str]:
         lines = [f"replayed with the releases forced equal: {'; '.join(self.settings)}"]
         for name, move, resolution in self.mechanisms:
-            hidden = f"a sensitivity understated by under {max(1 - move, 0):.0%}"
+            missed = f"noise short by under {resolution:.0%}"
+            if move < 0.995:
+                missed += (
+                    f", or a move up to {1 / move:.3g} times as large" if move else ", or any move"
+                )
             lines.append(
-                f"  {name}: one user moved it by {move:.0%} of its charge. Could be missed: noise "
-                f"short by under {resolution:.0%}" + (f", or {hidden}" if move < 0.995 else "")
+                f"  {name}: one user moved it by {move:.0%} of its charge. Could be missed: {missed}"
             )
         if self.unexplained:
             return [*lines, f"  not settled by the replay: {self.unexplained}"]

@@ -63,8 +63,8 @@ def probes(problem: Problem) -> Floats:
 def extreme_users(problem: Problem) -> dict[str, User]:
     """Users among whom some two move a clipped statistic about as far as it can go."""
     dim, last, top = problem.dim, problem.arms - 1, problem.reward_bound
-    corner, axes = context_along(problem, np.ones(dim)), np.eye(2, dim, dtype=float)
-    first, second = (FAR * context_along(problem, np.asarray(axis)) for axis in axes)
+    corner, axes = context_along(problem, np.ones(dim)), np.eye(2, dim)
+    first, second = (FAR * context_along(problem, np.array(axis, float)) for axis in axes)
     contexts = {
         "a corner": corner,
         "the opposite corner": -corner,
@@ -80,6 +80,7 @@ def extreme_users(problem: Problem) -> dict[str, User]:
         for side, sign in (("positive", 1), ("negative", -1))
     }
     return users | {
+        "a corner with an outlying reward": User(corner, 30 * top, 0),
         "a corner on the last arm": User(corner, FAR**3 * top, last),
         "a corner on the agent's arm": User(corner, top, None),
         "the opposite corner on the agent's arm": User(-corner, top, None),

@@ -133,7 +133,8 @@ def guess(
         bound, made = max((bound_from_guesses(g, delta, risk), g.made) for g in expected)
         return bound, _shift(margins), made, weights
 
-    plan, size = max(options, key=lambda option: prepared(*option, _SCREENING / len(options))[:2])
+    promises = [prepared(plan, size, _SCREENING / len(options))[:2] for plan, size in options]
+    plan, size = options[promises.index(max(promises))]
     _, _, made, weights = prepared(plan, size, _FITTING)
     runs = int(allowances[plan] * left)
     margins = plan.margins(weights, *plan.observe(runs, size, rng))
