@@ -24,8 +24,7 @@ class NoisySums:
         if self.leak != "no clipping":
             step = np.clip(reward, -1, 1) * np.clip(context, -1, 1) / np.sqrt(context.size)
         noise = self.deviation * self.rng.standard_normal(self.estimate.shape)
-        if self.leak == "half the noise":
-            noise /= 2
+        noise *= {"half the noise": 0.5, "a quarter of the noise": 0.25}.get(self.leak, 1)
         if self.leak == "the same noise on two arms":
             noise[1] = noise[0]
         if self.leak == "only the played arm updated":
@@ -89,8 +88,9 @@ class ActionsOnly:
 class DeclaredSums(NoisySums):
     """With a ledger, which makes its claim Gaussian."""
 
-    def __init__(self, problem, *, seed, epsilon=1.0, leak=None):
+    def __init__(self, problem, *, seed, epsilon=1.0, leak=None, part=1.0):
         super().__init__(problem, seed=seed, epsilon=epsilon, leak=leak)
+        self.deviation *= part
         budget = Budget.over(problem.horizon, epsilon)
         charge = Charge.gaussian("sums", 2, budget.mu, range(problem.horizon))
         self.privacy = Privacy.of(budget, [charge])
@@ -279,3 +279,15 @@ class RenoisedSums(NoisySums):
     def learn(self, context, arm, reward):
         self.sums[arm] += np.clip(reward, -1, 1) * np.clip(context, -1, 1) / np.sqrt(context.size)
         self.estimate = self.sums + self.deviation * self.rng.standard_normal(self.sums.shape)
+
+
+class RandomisedResponse(NoisySums):
+    """Releases each reward's sign with odds of exactly e^epsilon, so its claim has no slack."""
+
+    def __init__(self, problem, *, seed, epsilon=1.0):
+        super().__init__(problem, seed=seed, epsilon=epsilon)
+        self.truthful = 1 / (1 + np.exp(-epsilon))
+
+    def learn(self, context, arm, reward):
+        positive = (reward > 0) == (self.rng.random() < self.truthful)
+        self.estimate = np.full_like(self.estimate, 1.0 if positive else -1.0)

@@ -125,7 +125,7 @@ class AuditReport:
                     f", or a move up to {1 / move:.3g} times as large" if move else ", or any move"
                 )
             lines.append(
-                f"  {name}: one user moved it by {move:.0%} of its charge. Could be missed: {missed}"
+                f"  {name}: a user moved it by {move:.0%} of its charge. Could be missed: {missed}"
             )
         if self.unexplained:
             return [*lines, f"  not settled by the replay: {self.unexplained}"]

@@ -11,6 +11,7 @@ from support.planted import (
     DeclaredVertices,
     NoisySums,
     NoisyVertices,
+    RandomisedResponse,
 )
 
 import dpbandit
@@ -18,8 +19,15 @@ from dpbandit import InputError, cli
 from dpbandit.privacy import Budget, Charge, Privacy
 from dpbandit.privacy.audit import audit_samples
 from dpbandit.privacy.audit.black_box.bounds import Event, score
-from dpbandit.privacy.audit.black_box.canaries import Guesses, bound_from_guesses, chance_of
+from dpbandit.privacy.audit.black_box.canaries import (
+    Canaries,
+    Guesses,
+    bound_from_guesses,
+    chance_of,
+    guess,
+)
 from dpbandit.privacy.audit.black_box.curve import Curve
+from dpbandit.privacy.audit.black_box.watching import Watcher
 
 PLANTED = Path(__file__).parents[2] / "support/planted.py"
 
@@ -33,19 +41,30 @@ PLANTED = Path(__file__).parents[2] / "support/planted.py"
         (NoisyVertices, "the same noise on two arms"),
         (NoisySums, "only the played arm updated"),
         (NoisySums, "the same noise on two arms"),
+        (NoisySums, "a quarter of the noise"),
         (ActionsOnly, "no clipping"),
     ],
 )
 def test_planted_leaks_are_refuted(agent, leak):
-    report = dpbandit.audit(agent, leak=leak, epsilon=1, horizon=8, runs=4000)
+    report = dpbandit.audit(
+        agent,
+        leak=leak,
+        epsilon=1,
+        horizon=1 if "quarter" in leak else 8,
+        runs=16_000 if "quarter" in leak else 4000,
+    )
     assert report.refuted
     assert "The claim is refuted" in str(report)
 
 
 def test_half_the_noise_on_sums_is_refuted_by_canaries():
-    report = dpbandit.audit(BatchedSums, part=0.5, batch=32, horizon=512, runs=1600)
-    assert report.refuted
-    assert "canaries" in report.evidence
+    def build(problem, seed):
+        return BatchedSums(problem, seed=seed, batch=32, part=0.5)
+
+    plan = Canaries(Watcher(build, dpbandit.Problem(dim=16, arms=2, horizon=256), [0]))
+    guesses, shift, _ = guess({plan: 600}, 1e-5, 0.05, np.random.default_rng(0))
+    assert shift == pytest.approx(2 / 3.7306, rel=0.05)
+    assert 1 < bound_from_guesses(guesses, 1e-5, 0.05) < 2.1  # the true epsilon
 
 
 @pytest.mark.parametrize(("agent", "runs"), [(DeclaredSums, 16_000), (DeclaredVertices, 16_000)])
@@ -77,9 +96,17 @@ def test_the_canaries_bound_keeps_its_confidence_on_randomised_response():
     assert 0.1 <= np.mean(bounds > 1) <= 0.3  # the claim is tight, so the risk is all used
 
 
+def test_false_refutations_keep_to_the_confidence_where_the_claim_has_no_slack():
+    options = {"horizon": 1, "dim": 1, "runs": 400, "confidence": 0.8}
+    reports = [dpbandit.audit(RandomisedResponse, seed=seed, **options) for seed in range(15)]
+    assert sum(report.refuted for report in reports) <= 3
+    assert np.median([report.lower_bound for report in reports]) > 0.1
+
+
 def test_the_report_states_its_power_and_what_it_could_miss():
     few, many = (dpbandit.audit(NoisySums, horizon=2, runs=runs) for runs in (400, 3200))
     assert 2 < many.detectable < few.detectable
+    assert 0 < few.canaries < many.canaries
     assert "Could be missed" in str(few)
 
 
