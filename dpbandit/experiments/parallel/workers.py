@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import os
+import pkgutil
 import signal
 import threading
 import time
@@ -16,6 +17,7 @@ from dpbandit.checks import InputError
 from dpbandit.experiments.parallel import payload
 from dpbandit.experiments.parallel.backlog import Piece
 from dpbandit.experiments.parallel.payload import Payload
+from dpbandit.experiments.planning.build import versions
 from dpbandit.experiments.simulate.episode import Outcome
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -108,12 +110,23 @@ class ClusterWorkers:
             )
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the scheduler at {address}: {error}") from None
+        self._require_package()
         with warnings.catch_warnings():
             # Held by the scheduler, not scattered, so that it outlives any worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             self._load = self._client.submit(_itself, load, key=f"dpbandit-{load.token}")
         self._asked, self._size = -math.inf, 0
         self._executor = self._client.get_executor(pure=False)
+
+    def _require_package(self) -> None:
+        """A worker that cannot even unpickle a task would crash, saying so only in its log."""
+        ours = versions()["dpbandit"]
+        found = self._client.run(pkgutil.resolve_name, "dpbandit:__version__", on_error="return")
+        for address, theirs in found.items():
+            if theirs != ours:
+                self._client.close()
+                has = f"dpbandit {theirs}" if isinstance(theirs, str) else f"no dpbandit ({theirs})"
+                raise InputError(f"the worker {address} has {has}; install version {ours} there")
 
     @property
     def size(self) -> int:

@@ -83,10 +83,17 @@ def test_the_death_of_the_client_the_last_worker_and_the_scheduler(cluster):
 
 def test_a_worker_with_other_versions_is_refused_by_name(cluster, run):
     Path("older.py").write_text("import numba\nnumba.__version__ = '0.1'")
-    cluster.worker("--preload", "older.py")
+    worker = cluster.worker("--preload", "older.py")
     with pytest.raises(dpbandit.InputError, match=r"numba is 0\.1 there and 0\.\d\d"):
         run("uniform", scheduler=cluster.address, out="out")
     assert not list(Path("out").rglob("*.parquet"))
+
+    worker.kill()
+    Path("bare.py").write_text("import sys\nsys.modules['dpbandit'] = None")
+    cluster.worker("--preload", "bare.py")
+    until(lambda: Path("scheduler.log").read_text().count("Starting worker compute stream") == 2)
+    with pytest.raises(dpbandit.InputError, match=r"the worker \S+ has no dpbandit"):
+        run("uniform", scheduler=cluster.address)
 
 
 def test_windows_paths_reach_a_worker_on_any_system():
