@@ -83,7 +83,7 @@ class LocalOpening(Opening):
     """The same under local privacy: each user answers one question by randomised response."""
 
     def book(self, ledger: Ledger) -> None:
-        self.charges = [bisection.charge(self._budget.pure, self.rounds)] if self.rounds else []
+        self.charges = [bisection.charge_for(self._budget.pure, self.rounds)] if self.rounds else []
 
     def _users(self, *, reach: bool) -> int:
         return bisection.users(self._budget.pure)
@@ -91,4 +91,4 @@ class LocalOpening(Opening):
     def _summary(
         self, group: range, values: Floats, guess: float, rng: np.random.Generator
     ) -> Summary:
-        return bisection.summarise(self._budget.pure, values, guess, rng)
+        return bisection.summarise(self.charges[0], values, guess, rng)

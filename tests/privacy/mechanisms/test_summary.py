@@ -19,7 +19,9 @@ def summarised(values, seed=0):
 def test_both_summaries_find_a_level_and_a_spread_of_any_size(level, spread):
     rng = np.random.default_rng(0)
     central = summarised(rng.normal(level, spread, 600))
-    local = bisection.summarise(4, rng.normal(level, spread, 600), 0.25, rng)
+    local = bisection.summarise(
+        bisection.charge_for(4, range(600)), rng.normal(level, spread, 600), 0.25, rng
+    )
     for found in (central, local):
         assert found.level == pytest.approx(level, abs=spread / 2)
         assert found.spread == pytest.approx(spread, rel=0.5)
@@ -61,9 +63,9 @@ def test_one_user_moves_the_scores_by_the_charged_span_and_no_more():
 
 
 def test_a_response_has_the_odds_of_its_epsilon():
-    rng = np.random.default_rng(0)
+    rng, charge = np.random.default_rng(0), bisection.charge_for(1, range(1))
     yes, no = (
-        np.mean([bisection.respond(t, 1, rng) for _ in range(20_000)]) for t in (True, False)
+        np.mean([bisection.respond(t, charge, rng) for _ in range(20_000)]) for t in (True, False)
     )
     assert math.log(yes / no) == pytest.approx(1, abs=0.04)
 
@@ -84,3 +86,12 @@ def test_opening_users_pay_for_the_opening_and_enter_nothing_else(name):
     second.play(contexts, rewards)
     assert first.estimate.any()
     np.testing.assert_array_equal(first.estimate, second.estimate)
+
+
+def test_the_audit_passes_a_local_opening_and_catches_one_that_lies_too_rarely(monkeypatch):
+    options = {"epsilon": 3, "horizon": 700, "dim": 2, "runs": 150}
+    report = dpbandit.audit("ldp-sgd", **options)
+    assert report.verdict == "passed"
+    assert "level and spread" in str(report)
+    monkeypatch.setattr(bisection, "_lean", lambda charge: 0.98)
+    assert dpbandit.audit("ldp-sgd", **options).refuted

@@ -48,6 +48,10 @@ class NoiseMeter:
         name = label(charge)
         if charge.scale == 0:
             return
+        if charge.noise == "local":
+            if name not in self.resolution:
+                self._responses(charge, randomise)
+            return
         if charge.noise == "gumbel":
             # One score leads by enough to win with odds of e to 1.
             scores = np.zeros((_TRIAL if name in self._choices else _DRAWS, int(charge.uses) + 1))
@@ -61,7 +65,7 @@ class NoiseMeter:
     def add(self, run: Listener, group: int) -> None:
         """Take in the noise of a finished run, whose charges cover `group` rounds of a user."""
         for _, charge, exact, output in run.releases:
-            if charge.noise != "gumbel" and charge.scale > 0:
+            if charge.noise not in ("gumbel", "local") and charge.scale > 0:
                 self._keep(charge, (output - exact) / charge.scale)
         for tape in run.tapes:
             kinds = {"laplace": self._vertices, "local": self._reports}
@@ -99,6 +103,14 @@ class NoiseMeter:
         """A row's squared norm is chi-squared, for generalized Gaussian noise too."""
         norms = np.linalg.norm(np.atleast_1d(noise), charge.smoothness + 1, axis=-1)
         self._squares[label(charge)] += np.sum(norms**2), noise.size
+
+    def _responses(self, charge: Charge, randomise: Callable[[Floats], Any]) -> None:
+        """Randomised response keeps a 0, or a 1, with odds of at most e^epsilon to 1."""
+        chance = 1 / (1 + math.exp(-charge.sensitivity / charge.scale))
+        kept = max(np.sum(randomise(np.full(_DRAWS, truth)) == truth) for truth in (0.0, 1.0))
+        if _too_many(kept, _DRAWS, chance, self._risk / 2):
+            self._faults.append(f"{label(charge)!r} draws less noise than it is charged for")
+        self._resolve(label(charge), _BOUND_ERROR)
 
     def _running_sum(self, tape: Tape, group: int) -> None:
         """Undo the stated correlation over time: what is left must be independent noise."""
