@@ -1,6 +1,6 @@
 """The base of environments that draw their rounds in blocks."""
 
-import functools
+import math
 import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from dpbandit.core.origin import Origin
 from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import generator
 from dpbandit.numerics.arrays import Bools, Floats, Ints
+from dpbandit.numerics.jit import in_place
 
 _BLOCK_FLOATS = 2**18  # a block stays in the processor's cache
 _BLOCK_ROUNDS = 4096
@@ -176,7 +177,9 @@ class BanditEnv(gym.Env[Floats, Any]):
         means = checks.finite("means", self._drawn("means", means, (n, problem.arms)))
         rewards = self._drawn("rewards", rewards, (n, problem.arms))
         masks, *details = self._details(n, dict(*more))
-        self._block = Block(contexts, rewards, *_regrets(means, masks), masks, *details)
+        regrets = np.empty(means.shape), np.empty(n)
+        _fill_regrets(means, masks, *regrets)
+        self._block = Block(contexts, rewards, *regrets, masks, *details)
         self._cursor, self._plain = 0, 0 if any(more) else n - 1
         self.rounds_drawn += n
 
@@ -216,14 +219,21 @@ class BanditEnv(gym.Env[Floats, Any]):
         return InputError(f"the horizon of {self.problem.horizon} rounds is over; call reset")
 
 
-def _regrets(means: Floats, masks: Bools | None) -> tuple[Floats, Floats]:
-    """Each arm's regret, and uniform play's. Column by column: a short last axis reduces slowly."""
-    if masks is None:
-        regrets = functools.reduce(np.maximum, means.T)[:, None] - means
-        return regrets, functools.reduce(np.add, regrets.T) / means.shape[1]
-    best = functools.reduce(np.maximum, np.where(masks, means, -np.inf).T)
-    regrets = (best[:, None] - means) * masks
-    return regrets, functools.reduce(np.add, regrets.T) / (masks @ np.ones(means.shape[1]))
+@in_place
+def _fill_regrets(means: Floats, masks: Bools | None, regrets: Floats, uniform: Floats) -> None:
+    """Each arm's regret, which is 0 if it is not on offer, and uniform play's."""
+    rows, arms = means.shape
+    for row in range(rows):
+        best, total, offered = -math.inf, 0.0, 0
+        for arm in range(arms):
+            mean = means[row, arm] if masks is None or masks[row, arm] else -math.inf
+            best = mean if mean > best else best
+        for arm in range(arms):
+            on_offer = True if masks is None else masks[row, arm]
+            regrets[row, arm] = regret = (best - means[row, arm]) * on_offer
+            total += regret
+            offered += on_offer
+        uniform[row] = total / offered
 
 
 def checked_arm(arm: Any, first: int, arms: int) -> int:
