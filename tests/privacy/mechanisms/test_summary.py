@@ -89,7 +89,7 @@ def test_opening_users_pay_for_the_opening_and_enter_nothing_else(name):
 
 
 def test_the_audit_passes_a_local_opening_and_catches_one_that_lies_too_rarely(monkeypatch):
-    options = {"epsilon": 3, "horizon": 700, "dim": 2, "runs": 150}
+    options = {"epsilon": 3, "horizon": 700, "dim": 2, "runs": 400}
     report = dpbandit.audit("ldp-sgd", **options)
     assert report.verdict == "passed"
     assert "level and spread" in str(report)
