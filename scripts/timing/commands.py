@@ -12,12 +12,16 @@ from stopwatch import heading, machine, row
 SMALL = 'horizon = 10_000\nseeds = 5\n[[agent]]\nname = ["dp-cfw", "dp-hdb"]\n'
 LONG = 'horizon = {}\nseeds = {}\n[environment]\ndim = {}\narms = 5\n[[agent]]\nname = "{}"\n'
 TABLE = 'seeds = 1\n[environment]\nid = "dpbandit/Table-v0"\npath = "{}"\nlabel = "y"\n'
+LOG = "log.csv", "--action", "action", "--reward", "reward", "--propensity", "0.2"
+HERE = {"PYTHONPATH": str(Path(__file__).resolve().parent)}
 MAKE_TABLES = """
 import numpy as np, pandas as pd
 table = pd.DataFrame(np.random.default_rng(0).integers(256, size=(60_000, 784))).add_prefix("x")
 table = pd.concat([table, (table["x0"] % 10).rename("y")], axis=1)
 table.to_csv("table.csv", index=False)
 table.to_parquet("table.parquet")
+import features
+features.people(100_000).drop(columns="label").to_csv("log.csv", index=False)
 """
 
 
@@ -57,12 +61,14 @@ def main() -> None:
         )
     for title in ("a sweep of 10,000 short runs", "resuming it"):
         run(title, LONG.format(500, 10_000, 10, "dp-fw"), "sweep")
-    subprocess.run([sys.executable, "-c", MAKE_TABLES], check=True)
+    subprocess.run([sys.executable, "-c", MAKE_TABLES], check=True, env=os.environ | HERE)
     for path in ("table.parquet", "table.csv"):
         run(
             f"`dp-cfw` on 60,000 by 784, `{path}`",
             TABLE.format(path) + '[[agent]]\nname = "dp-cfw"',
         )
+    report("`describe` of a log of 100,000 rows", "describe", *LOG)
+    report("`cost` of it", "cost", *LOG, "--jobs", "1")
     report("`audit dp-cfw`", "audit", "dp-cfw")
 
 
