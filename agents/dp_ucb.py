@@ -10,6 +10,7 @@ from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.choice import Turn
+from dpbandit.core.geometry import LARGEST, Geometry
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.samples import Samples, keep
@@ -21,7 +22,6 @@ from dpbandit.privacy import Budget, Ledger, Privacy
 from dpbandit.privacy.mechanisms.gram import RunningGram
 
 from .common.epochs import Schedule
-from .common.geometry import LARGEST, Geometry
 from .common.opening import Opening
 from .common.ridge import intercepts, lift, padded, slopes, variance
 from .common.scales import Scales

@@ -8,6 +8,7 @@ import numpy as np
 from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.choice import Turn
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, insist
 from dpbandit.core.samples import Samples, keep
@@ -18,7 +19,6 @@ from dpbandit.optim.lasso import LARGEST, ScaledLasso
 
 from .common.coverage import Coverage, count_pull, promote_overdue
 from .common.epochs import EpochAgent, Schedule, score_greedily
-from .common.geometry import Geometry
 
 _FEWEST_PULLS = 3  # an arm with fewer is played first
 _FEW_FEATURES = 20  # of so few, a large share is likely to matter

@@ -10,6 +10,7 @@ from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.choice import Turn
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.rule import Rule, row_index
 from dpbandit.core.samples import Samples, keep
@@ -21,7 +22,6 @@ from dpbandit.optim.ball import Ball, ball_project
 from dpbandit.privacy import Budget, Ledger, Privacy
 from dpbandit.privacy.mechanisms.local import Draws, Randomiser, randomise
 
-from .common.geometry import Geometry
 from .common.opening import LocalOpening
 from .common.ridge import intercepts, lift, slopes
 from .common.scales import Scales

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from dpbandit import checks
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.samples import Samples
 from dpbandit.core.seeding import Seed, generator
@@ -15,7 +16,6 @@ from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms.gradients import LineSearch
 
 from .epochs import EpochAgent, Schedule
-from .geometry import Geometry
 from .opening import Opening
 from .scales import Scales
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from dpbandit.core.agent import CompiledAgent
 from dpbandit.core.choice import Turn
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import Problem
 from dpbandit.core.rule import Rule, predict
 from dpbandit.core.samples import Samples, keep
 from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper
-
-from .geometry import Geometry
 
 
 class Schedule(NamedTuple):

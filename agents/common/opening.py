@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import Problem
 from dpbandit.core.samples import Samples
 from dpbandit.numerics.arrays import Floats
@@ -11,7 +12,6 @@ from dpbandit.privacy import Budget, Charge, Ledger
 from dpbandit.privacy.mechanisms import bisection, summary
 from dpbandit.privacy.mechanisms.summary import Summary
 
-from .geometry import Geometry
 from .scales import Scales
 
 _MISMATCH = 4.0  # the most that the reward bound and the bound on a prediction may differ by

@@ -12,6 +12,7 @@ import numpy as np
 
 from dpbandit import checks
 from dpbandit.core import links
+from dpbandit.core.geometry import LARGEST, Geometry
 from dpbandit.core.problem import LINKS, Problem
 from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats
@@ -20,7 +21,6 @@ from dpbandit.numerics.vectors import dot
 from dpbandit.privacy.mechanisms.clipping import clamp
 
 from .coverage import Coverage, count_pull
-from .geometry import LARGEST, Geometry
 from .scales import Scales
 
 _LANES = 8  # vectors are padded with zeros to a multiple of this, for vector instructions

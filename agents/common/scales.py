@@ -4,10 +4,9 @@ import math
 from typing import NamedTuple
 
 from dpbandit.core import links
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import Problem
 from dpbandit.privacy.mechanisms.summary import Summary
-
-from .geometry import Geometry
 
 _STRONGEST_SIGNAL = 8.0  # under a curved link, a radius that allows more is taken to be loose
 

@@ -6,6 +6,7 @@ from dpbandit.optim.batch.optimizer import BatchOptimizer
 from dpbandit.optim.batch.sfw import NoisySFW
 from dpbandit.optim.batch.sgd import NoisySGD
 from dpbandit.optim.corrective.optimizer import CorrectiveFrankWolfe
+from dpbandit.optim.corrective.tuning import Tuning
 from dpbandit.optim.streaming.optimizer import SmoothedFrankWolfe, StreamingFrankWolfe
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "NoisySGD",
     "SmoothedFrankWolfe",
     "StreamingFrankWolfe",
+    "Tuning",
 ]

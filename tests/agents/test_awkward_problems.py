@@ -15,10 +15,6 @@ PRIVATE = [
     name for name in LEARNERS if "epsilon" in dpbandit.checks.option_names(agent_class(name))
 ]
 CENTRAL = [name for name in LEARNERS if name != "ldp-sgd"]
-REDESIGNED = ("dp-cfw", "dp-fw")
-LEARNERS, CENTRAL = (
-    [name for name in names if name not in REDESIGNED] for names in (LEARNERS, CENTRAL)
-)
 
 
 def shares(name, env, seeds=3, epsilon=1):

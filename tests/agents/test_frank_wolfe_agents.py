@@ -53,7 +53,8 @@ def test_dp_fw_does_not_settle_on_the_first_arm_to_pay(epsilon):
     ],
 )
 def test_on_one_arm_an_agent_is_its_optimizer(name, maker, method):
-    agent, env, _ = play(name, "Regression", {"horizon": 2000}, p=1.5)
+    options = {"mechanism": "blt"} if name == "dp-fw" else {}
+    agent, env, _ = play(name, "Regression", {"horizon": 2000}, p=1.5, **options)
     env.reset(seed=0)
     block = env.next_block()
     optimizer = maker(10, 2000, p=1.5, radius=2, reward_bound=1.15, seed=0)
@@ -94,7 +95,8 @@ def test_frozen_estimates_screen_the_arms(margin, arm):
 @pytest.mark.parametrize("name", ["dp-hdb", "dp-fw"])
 def test_releases_do_not_show_which_arm_took_a_zero_gradient(name, p):
     env = gym.make("dpbandit/Linear-v0", dim=30)
-    agents = [dpbandit.make_agent(name, env, p=p, seed=0) for _ in range(2)]
+    options = {"mechanism": "blt"} if name == "dp-fw" else {}
+    agents = [dpbandit.make_agent(name, env, p=p, seed=0, **options) for _ in range(2)]
     for _ in range(2000):
         for arm, agent in enumerate(agents):
             agent.learn(np.zeros(30), arm, 0)

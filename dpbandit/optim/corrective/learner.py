@@ -1,6 +1,8 @@
-"""The corrective method's loop over stages. Every release is made here."""
+"""The corrective method's loop over stages. Every release at a stage's end is made here."""
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,120 +10,203 @@ from dpbandit import checks
 from dpbandit.core import links
 from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import Seed, generator
+from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.ball import Ball
-from dpbandit.optim.corrective import grids
-from dpbandit.optim.corrective.model import MOST_VERTICES, Model, Release
-from dpbandit.optim.corrective.rounds import Intake
-from dpbandit.optim.corrective.schedule import FIT, LOCATE, SURVEY, Stage, plan, search_for
-from dpbandit.optim.corrective.tuning import TUNING
-from dpbandit.privacy import Budget, GaussianSum, Privacy
-from dpbandit.privacy.mechanisms.median import Median
-from dpbandit.privacy.mechanisms.moments import SENSITIVITY, Moments
+from dpbandit.optim.corrective.model.features import Features
+from dpbandit.optim.corrective.model.fit import Fit
+from dpbandit.optim.corrective.model.residuals import Residuals
+from dpbandit.optim.corrective.rounds import POISSON_FLOOR, Statistics
+from dpbandit.optim.corrective.schedule import (
+    DIRECTIONS,
+    LEVEL,
+    MOMENTS,
+    MOST_COORDINATES,
+    PICKS,
+    SURVEY,
+    Schedule,
+)
+from dpbandit.optim.corrective.tuning import Tuning
+from dpbandit.privacy import Budget, Charge, GaussianSum, Ledger
+from dpbandit.privacy.mechanisms.median import median
+from dpbandit.privacy.mechanisms.moments import Moments
+from dpbandit.privacy.mechanisms.survey import Survey
 from dpbandit.privacy.mechanisms.votes import Votes
 
-_SIGN_ONLY = 1e-100  # a clip that every residual exceeds
-_CENTRE_CHECKS = (8, 16)  # stages whose many users may show a shift that the first ones missed
+_MOST_WARM_UPS = 3
+
+
+def _levels() -> tuple[Floats, Floats]:
+    """A grid for the median reward, in declared bounds, and its log prior. 0 is an even bet."""
+    logs = np.arange(-7, 11, 0.01)
+    away = np.abs(logs + 0.3)
+    prior = np.logaddexp(1.6 - 2 * away, -0.3 * away)  # near the bound, or else anywhere
+    prior -= np.log(2 * np.exp(prior).sum())
+    return np.r_[-np.exp(logs[::-1]), 0, np.exp(logs)], np.r_[prior[::-1], 0, prior]
+
+
+_LEVELS, _LOG_PRIOR = _levels()
+
+
+class Release(NamedTuple):
+    parameters: Floats  # (models, dim)
+    intercepts: Floats  # (arms,)
+    bonuses: Floats  # (arms,)
+    jitters: Floats  # (arms,): the deviation of the noise to add to each score
 
 
 class Learner:
-    """Feed each user to `take(learner.intake, ...)`, and call `close` after `pause` users."""
+    """Feed each user to `rounds.take(learner.statistics, ...)`. Call `close` at `pause` users."""
 
-    def __init__(self, problem: Problem, budget: Budget, p: float | str, seed: Seed) -> None:
-        models, dim = problem.models, problem.dim
-        self.problem, self._ball = problem, Ball.of(p, problem.radius)
-        self._search = search_for(dim, self._ball.p)
-        self._stages = plan(problem, budget, self._search)
-        dense, picking = self._search == "directions", self._search == "coordinates"
-        slots = dim + problem.rows if self._search == "none" else MOST_VERTICES
-        floats = 16 * slots**2 + dim * (12 + dense * 2 * min(len(self._stages), slots))
-        checks.require_memory("dp-cfw", 8 * models * floats)
+    statistics: Statistics
+    _votes: Votes  # the last epoch's
 
-        charges = tuple(charge for stage in self._stages for charge in stage.charges())
-        self.privacy = Privacy.of(budget, charges)
-        self.release = Release(np.zeros((models, dim)), *np.zeros((2, problem.arms)))
-        self._rng = generator(seed, "privacy")
-        self._model = Model(problem, dense=dense)
-        self._votes = Votes.empty(models * picking, self._model.vertices.dim)
-        self._epochs: list[int] = []  # the lengths of those that are over
-        self._closed = 0
-        self._open()
+    def __init__(
+        self,
+        problem: Problem,
+        budget: Budget,
+        seed: Seed,
+        p: float | str,
+        memory: float = math.inf,
+        tuning: Tuning | Mapping[str, float] | None = None,
+    ) -> None:
+        self.problem, self.ball = problem, Ball.of(p, problem.radius)
+        self.privacy, self._rng = Ledger(budget), generator(seed, "privacy")
+        self._memory = checks.number("memory", memory, least=1, infinite=True)
+        self._tuning = Tuning.of(tuning)
+        checks.require_memory("the corrective method", 100 * problem.models * (problem.dim + 2000))
+        self._schedule = Schedule(problem, budget, self._tuning, self.ball.p, self._memory)
+        self._features = Features(problem)
+        self._link, self.pause, self._warm_ups = links.of(problem).code, 0, 0
+        self._locate()
 
     def close(self) -> None:
         """Make the current stage's releases, and begin the next stage."""
-        stage = self._stages[self._closed]
-        if stage.task == LOCATE:
-            choice = stage.median_noise, self._log_prior, self._rng
-            self._model.locate(self.intake.rewards.choose(*choice))
+        stats, epoch, fit, rng = self.statistics, self.epoch, self.fit, self._rng
+        names, rounds = [charge.name for charge in epoch.charges], len(epoch.rounds)
+        if LEVEL in names:
+            grid = self.problem.reward_bound * _LEVELS
+            level = median(stats.rewards, grid, _LOG_PRIOR, epoch.take(LEVEL), rng)
+            poisson = self._link == links.POISSON
+            return self._restart(math.log(max(level, 0) + POISSON_FLOOR) if poisson else level)
+
+        holds = True
+        if MOMENTS in names:
+            released = stats.moments.release(charge := epoch.take(MOMENTS), rng)
+            kept = min(1 - self._tuning.forgetting, math.exp(-rounds / self._memory))
+            holds = fit.observe(released, rounds, charge.carry, kept)
+            missed = self._link == links.IDENTITY and fit.off_level(released, rounds)
+            if missed and self._warm_ups < _MOST_WARM_UPS and not self._ending():
+                return self._locate()
+        if SURVEY in names:
+            survey = stats.survey.release(epoch.take(SURVEY), rng)
+            tolerance = 0.8 if fit.vertices.dense else 0.3  # the Gram matrices show small offsets
+            if not self._ending() and self._features.observe(survey, rounds, tolerance):
+                return self._begin(self._schedule.survey(self.pause), fit.level)
+        if MOMENTS not in names or not (holds or self._ending()):
+            return self._restart(fit.level)
+
+        if DIRECTIONS in names:
+            fit.add_directions(stats.pull.release(epoch.take(DIRECTIONS), rng))
+        if PICKS in names:
+            weight, taken = epoch.carried(PICKS) * (fit.epochs > 1), fit.vertices.taken()
+            log_odds = fit.vertices.sign_log_odds()
+            picks = stats.votes.choose(self._votes, weight, taken, log_odds, epoch.take(PICKS), rng)
+            fit.add_picks(*picks, self._schedule.growth)
+            self._votes = stats.votes
+        return self._next_epoch()
+
+    def predictor(self) -> tuple[Floats, Floats]:
+        """The present parameters and intercepts."""
+        return self.release.parameters, self.release.intercepts
+
+    def in_ball(self, parameters: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
+        """All arms scaled into the ball by one factor, which changes no choice between them."""
+        top = np.abs(parameters).max()
+        longest = top * np.linalg.norm(parameters / top, self.ball.p, axis=1).max() if top else 0
+        if longest < self.ball.radius:
+            return parameters, intercepts
+        factor, centre = self.ball.radius / longest * (1 - 1e-12), self._features.centre
+        level = np.mean(intercepts + parameters @ centre)
+        return factor * parameters, level + factor * (intercepts - level)
+
+    def _ending(self) -> bool:
+        return self.pause >= self.problem.horizon
+
+    def _locate(self) -> None:
+        """Find the rewards' level, unless the link bounds them."""
+        self._residuals = Residuals(self.problem, self._tuning)
+        self._warm_ups += 1
+        if self._link == links.LOGISTIC:
+            self._restart(0.0)
         else:
-            self._close_epoch(stage)
-        self._closed += 1
-        self._open()
+            self._begin(self._schedule.warm_up(self.pause, self._warm_ups), 0.0)
 
-    def _open(self) -> None:
-        """Fresh mechanisms for the next stage. Users after the last stage enter no release."""
-        problem, model = self.problem, self._model
-        unreleased = Stage(FIT, range(problem.horizon + 1), mu=1.0)
-        stage = self._stages[self._closed] if self._closed < len(self._stages) else unreleased
-        (models, width), vertices = model.weights.shape, model.vertices
-        clips = model.residuals.choose_clip(len(stage.rounds) / models, stage.mu)
-        if stage.task == SURVEY and model.residuals.link == links.IDENTITY:
-            clips = np.full(models, _SIGN_ONLY)  # the rewards' spread is not known yet
-        signed = stage.task == LOCATE and problem.link == "identity"
-        grid, self._log_prior = grids.LOCATIONS if signed else grids.SIZES
-        self.pause = stage.rounds.stop
-        self.intake = Intake(
-            task=stage.task,
-            link=model.residuals.link,
-            centring=model.centring or self._closed in _CENTRE_CHECKS,
-            sharpness=1.0 if problem.link == "logistic" else TUNING.vote_sharpness,
-            spread=model.spread,
-            clips=clips,
-            centre=model.centre,
-            coordinates=vertices.coordinates,
-            directions=vertices.directions,
-            weights=model.weights,
-            rewards=Median.empty(problem.reward_bound * grid),
-            sizes=Median.empty(problem.context_bound * grids.SIZES.points),
-            votes=self._votes,
-            moments=Moments.empty(models, width),
-            pull=GaussianSum.empty(models * vertices.dense, vertices.dim),
-            drift=GaussianSum.empty(1, problem.dim + 1),
-            scratch=np.zeros(vertices.dim + 1 + width),
+    def _begin(self, charges: list[Charge], level: float) -> None:
+        """A stage of uniform play that fits nothing."""
+        self._forget(level)
+        self.fit.refit()
+        self._open(charges)
+
+    def _restart(self, level: float) -> None:
+        self._forget(level)
+        self._next_epoch()
+
+    def _forget(self, level: float) -> None:
+        self.fit = Fit(self.problem, self._features, self._residuals, self._tuning, level)
+        self._votes = Votes.empty(0, 0)
+        self._schedule.restart()
+
+    def _next_epoch(self) -> None:
+        fit, schedule, features = self.fit, self._schedule, self._features
+        fit.refit()
+        if not fit.vertices.dense and schedule.wants_all(fit, features):
+            fit.vertices.add_all(components=self.problem.dim > MOST_COORDINATES)
+            if not fit.epochs:
+                schedule.begin_dense()
+            fit.refit()
+        if self._ending():
+            self.pause += 1
+            self._publish(np.zeros(self.problem.models), np.zeros(self.problem.models))
+        else:
+            self._open(self._charges())
+
+    def _charges(self) -> list[Charge]:
+        return self._schedule.epoch(self.pause, self.fit, self._features, spare=0.0)
+
+    def _open(self, charges: list[Charge]) -> None:
+        """Book a stage, and make its mechanisms. All that shapes their input is fixed from here."""
+        self.epoch = epoch = self.privacy.book(charges)
+        names, fit, dim = [charge.name for charge in charges], self.fit, self.problem.dim
+        (models, slots), basis = fit.weights.shape, fit.vertices.basis()
+        noise = epoch[MOMENTS].scale if MOMENTS in names else 1.0
+        whitening, moments = fit.design(len(epoch.rounds), noise), Moments.empty(models, slots)
+        if fit.epochs:
+            weights = epoch.carried(MOMENTS) * fit.continued
+            moments.carry_from(self.statistics.moments, weights)
+            fit.vertices.posterior.carry(weights)
+        self.statistics = Statistics(
+            start=epoch.rounds.start,
+            link=self._link,
+            basis=basis,
+            weights=fit.weights,
+            whitening=whitening,
+            limits=fit.residuals.limits,
+            lowest_bin=float(fit.residuals.edges[0]),
+            rewards=np.zeros(len(epoch.rounds) * (LEVEL in names)),
+            moments=moments,
+            votes=Votes.empty(models * (PICKS in names), dim + basis.indicators),
+            pull=GaussianSum(np.zeros((models * (DIRECTIONS in names), dim)), 1.0),
+            survey=Survey.empty(dim * (SURVEY in names), self._features.size * math.sqrt(dim)),
+            surveying=SURVEY in names,
+            point=np.zeros(dim + basis.indicators),
+            values=np.zeros((2, slots)),
         )
+        self.pause = epoch.rounds.stop
+        self._publish(*fit.exploration(self._schedule.noise))
 
-    def _close_epoch(self, stage: Stage) -> None:
-        intake, model, rng = self.intake, self._model, self._rng
-        survey, users = stage.task == SURVEY, len(stage.rounds)
-        self._epochs.append(users)
-        if survey:
-            choice = stage.median_noise, self._log_prior, rng
-            if stage.medians == 2:
-                model.residuals.begin(intake.rewards.choose(*choice))
-            model.begin(intake.sizes.choose(*choice))
-
-        # The Gaussian releases divide the stage's mu^2 between them.
-        centre_share = TUNING.first_centre_share if survey else TUNING.centre_share
-        centre_share *= intake.centring
-        pull_share = TUNING.direction_share * (1 - centre_share) * model.vertices.dense
-        shares = 1 - centre_share - pull_share, centre_share, pull_share
-        fit_mu, centre_mu, pull_mu = (stage.mu * math.sqrt(share) for share in shares)
-
-        model.refit(intake.moments.release(fit_mu, rng), users, SENSITIVITY / fit_mu)
-        usable = True
-        if centre_share:
-            drift = intake.drift.release(centre_mu, rng)[0]
-            drift[-1] *= not survey  # whose sizes were measured against no known spread
-            usable = model.recentre(drift, users, intake.drift.scale(centre_mu))
-        if pull_share:
-            gradients = intake.pull.release(pull_mu, rng)
-            if usable:
-                model.add_directions(gradients)
-        if stage.picks:
-            carry, taken = TUNING.carry * usable, model.vertices.taken()
-            picks = intake.votes.choose(stage.picks, stage.pick_noise, carry, taken, rng)
-            growth = max(self._epochs[1:], default=0) * TUNING.first_stretch / self._epochs[0]
-            if usable:
-                model.add_picks(*picks, len(self._epochs) - 1, max(growth, 1))
-        if survey and self._search == "none":
-            model.add_every_coordinate()
-        self.release = model.release(self._ball)
+    def _publish(self, bonuses: Floats, jitters: Floats) -> None:
+        parameters, intercepts = self.fit.vertices.in_features(self.fit.weights)
+        each = np.zeros(self.problem.arms)
+        if not self.fit.epochs:  # so that ties are exact
+            parameters, intercepts = 0 * parameters, self.fit.level + each
+        self.release = Release(parameters, each + intercepts, each + bonuses, each + jitters)

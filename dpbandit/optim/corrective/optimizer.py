@@ -11,7 +11,7 @@ from dpbandit.core.seeding import Seed
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import bind, kernel
 from dpbandit.optim.corrective.learner import Learner
-from dpbandit.optim.corrective.rounds import Intake, take
+from dpbandit.optim.corrective.rounds import Statistics, take
 from dpbandit.optim.online import OnlineOptimizer
 from dpbandit.privacy import Budget
 
@@ -59,18 +59,18 @@ class CorrectiveFrankWolfe(OnlineOptimizer):
             reward_bound=reward_bound,
             radius=radius,
         )
-        self._learner = Learner(problem, Budget.over(problem.horizon, epsilon, delta), p, seed)
+        self._learner = Learner(problem, Budget.over(problem.horizon, epsilon, delta), seed, p)
         self.privacy = self._learner.privacy
-        self._state, self.pause = self._learner.intake, self._learner.pause
+        self._state, self.pause = self._learner.statistics, self._learner.pause
 
     @property
     def estimate(self) -> Floats:
         """A copy of the released estimate."""
-        return np.array(self._learner.release.estimates[0])
+        return np.array(self._learner.in_ball(*self._learner.predictor())[0][0])
 
     @property
     def intercept(self) -> float:
-        return float(self._learner.release.intercepts[0])
+        return float(self._learner.in_ball(*self._learner.predictor())[1][0])
 
     def update(self, features: ArrayLike, target: float) -> None:
         """Take one sample. A refusal changes nothing."""
@@ -79,13 +79,13 @@ class CorrectiveFrankWolfe(OnlineOptimizer):
 
     def on_pause(self) -> None:
         self._learner.close()
-        self._state, self.pause = self._learner.intake, self._learner.pause
+        self._state, self.pause = self._learner.statistics, self._learner.pause
 
     def _bind(self) -> Callable[..., None]:
         return bind(_take_rows, self._state, np.empty((1, 1)), np.empty(1), 0)
 
 
 @kernel
-def _take_rows(intake: Intake, rows: Floats, targets: Floats, done: int) -> None:
+def _take_rows(statistics: Statistics, rows: Floats, targets: Floats, done: int) -> None:
     for i in range(len(rows)):
-        take(intake, 0, rows[i], targets[i])
+        take(statistics, rows[i : i + 1], 0, targets[i], done + i)

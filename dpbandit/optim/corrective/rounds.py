@@ -7,105 +7,147 @@ from dpbandit.core import links
 from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper, inlined, reduction
-from dpbandit.numerics.vectors import dot, norm
-from dpbandit.optim.corrective.schedule import LOCATE, SURVEY
+from dpbandit.numerics.vectors import dot
 from dpbandit.privacy.mechanisms.gaussian import GaussianSum, add_to_sum
-from dpbandit.privacy.mechanisms.median import Median, add_value
-from dpbandit.privacy.mechanisms.moments import Moments, add_moments
+from dpbandit.privacy.mechanisms.moments import BINS, INLIER, Moments, add_moments
+from dpbandit.privacy.mechanisms.survey import Survey, add_row
 from dpbandit.privacy.mechanisms.votes import Votes, add_votes
 
-UNUSED = -1  # in `coordinates`, a slot that holds no vertex
-POISSON_FLOOR = 0.4  # added to a Poisson variance, so that a rare count is not an outlier
-SIZE_WEIGHT = 0.3  # of a row's size beside its direction, in the centre's statistic
-DIRECTION_WEIGHT = math.sqrt(1 - SIZE_WEIGHT**2)
-_COMMON_EVIDENCE, _COMMON_SHARE = 6.0, 0.85
+UNUSED = -1  # a slot that holds no vertex
+POISSON_FLOOR = 0.5  # added to a Poisson mean, so that a rare count is not an outlier
+_SHORTEST = 0.6  # of whitened features, whose mean square is 1: longer ones enter at unit length
+_VOTE_SHARPNESS = 5.0  # votes saturate this much sooner than gradients
 
 
-class Intake(NamedTuple):
+class Basis(NamedTuple):
+    """The vertex in each slot. Slot 0 is the intercept.
+
+    Vertices are numbered: the features, then the arms' indicators, then the directions.
+    """
+
+    centre: Floats  # (dim,): standard features are (x - centre) * factor
+    factor: Floats
+    indicators: int  # one for each arm where they share a parameter, else none
+    height: float  # of an indicator
+    directions: Floats  # (count, dim), in standard features
+    vertices: Ints  # (models, slots)
+
+
+class Statistics(NamedTuple):
     """A stage's mechanisms, and the released values that shape what enters them."""
 
-    task: int
+    start: int  # the stage's first round
     link: int
-    centring: bool
-    sharpness: float  # votes saturate this much sooner
-    spread: float  # of a centred feature
-    clips: Floats  # (models,): the residual that counts in full
-    centre: Floats  # (dim,)
-    coordinates: Ints  # (models, slots): each slot's vertex
-    directions: Floats  # (models, slots, dim) if vertices are dense, else empty
-    weights: Floats  # (models, 1 + slots): the intercept, then weights of standardised features
-    rewards: Median  # in the warm-up; in the first epoch, their distances from that median
-    sizes: Median  # of the rows, in the first epoch
-    votes: Votes
+    basis: Basis
+    weights: Floats  # (models, slots): residuals are taken against these
+    whitening: Floats  # (models, slots, slots)
+    limits: Floats  # (models, 2): the residual that counts in full; the least of an outlier
+    lowest_bin: float  # where the outliers' octaves begin
+    rewards: Floats  # the warm-up's, for their median
     moments: Moments
-    pull: GaussianSum  # the gradient that gives a dense vertex
-    drift: GaussianSum  # where rows lie from the centre, and how far
-    scratch: Floats  # room for a row with its indicators and one more, and for the features
+    votes: Votes
+    pull: GaussianSum  # the gradient that gives a direction
+    survey: Survey
+    surveying: bool
+    point: Floats  # scratch: the standard features and the indicators
+    values: Floats  # scratch, (2, slots): the vertices' values; the whitened ones
 
 
 @inlined
-def take(intake: Intake, arm: int, row: Floats, reward: float) -> None:
-    """Take in one user. `row` holds the features of the arm that was played."""
-    if intake.task == LOCATE:
-        add_value(intake.rewards, reward)
-        return
-    if intake.task == SURVEY:
-        add_value(intake.rewards, abs(reward - intake.weights[0, 0]))
-        add_value(intake.sizes, norm(row, 2.0) / math.sqrt(row.size))
-    model, dim, size = row_index(arm, len(intake.weights)), row.size, intake.pull.totals.shape[1]
-    point, features = intake.scratch[:size], intake.scratch[size + 1 :]
-    common = _centre(row, intake.centre, point)
-    indicators, dense = size - dim, len(intake.pull.totals) > 0
-    for other in range(indicators):
-        point[dim + other] = (
-            ((other == arm) - 1 / indicators) * math.sqrt(indicators) * intake.spread
-        )
+def take(stats: Statistics, context: Floats, arm: int, reward: float, t: int) -> float:
+    """Take in one user. Returns their gradient's factor on `stats.values[1]`."""
+    if stats.rewards.size:
+        stats.rewards[t - stats.start] = reward
+        return 0.0
+    basis, point, dim = stats.basis, stats.point, context.shape[1]
+    if stats.surveying:  # any arm's row, since greedy play favours some
+        _standardise(basis, context[t % len(context)], point)
+        add_row(stats.survey, point[:dim])
+    model, row = row_index(arm, len(stats.weights)), context[row_index(arm, len(context))]
+    values, whitened = stats.values[0], stats.values[1]
+    vertex_values(basis, model, arm, row, values)
+    length = _whiten(stats.whitening[model], values, whitened)
+    residual = _residual(stats.link, reward, dot(stats.weights[model], values))
+    clip, bin_ = stats.limits[model, 0], INLIER
+    clipped = vote = residual  # a logistic one is bounded already
+    if stats.link != links.LOGISTIC:
+        clipped, vote = residual / (clip * length), _VOTE_SHARPNESS * residual / clip
+        if abs(residual) > max(stats.limits[model, 1], clip * length):
+            bin_ = int(min(max(math.log2(abs(residual) / stats.lowest_bin), 0.0), BINS - 1.0))
+    add_moments(stats.moments, model, whitened, clipped, bin_)
 
-    features[0] = 1.0
-    for slot, j in enumerate(intake.coordinates[model]):
-        value = dot(intake.directions[model, slot], point) if dense else point[j]
-        features[1 + slot] = 0.0 if j == UNUSED else value / intake.spread
-    prediction = dot(intake.weights[model], features)
-    residual = _residual(intake.link, intake.clips[model], reward, prediction)
+    if stats.votes.totals.size:
+        common = _standardise(basis, row, point)
+        for other in range(basis.indicators):
+            point[dim + other] = math.inf if other == arm else -math.inf
+        add_votes(stats.votes, model, point, common, vote)
+    if stats.pull.totals.size:
+        _standardise(basis, row, point)
+        add_to_sum(stats.pull, model, point[:dim], vote / math.sqrt(dot(point[:dim], point)))
+    return clipped
 
-    add_moments(intake.moments, model, features, residual)
-    if dense:
-        add_to_sum(intake.pull, model, point, intake.sharpness * residual / norm(point, 2.0))
-    if intake.votes.totals.size:
-        for j in range(dim, size):
-            point[j] += common
-        add_votes(intake.votes, model, point, common, intake.sharpness * residual)
-    if intake.centring:
-        distance = norm(point[:dim], 2.0)
-        for j in range(dim):
-            point[j] *= DIRECTION_WEIGHT / distance if distance else 0.0
-        log_size = math.log(distance / (intake.spread * math.sqrt(dim)))
-        intake.scratch[dim] = SIZE_WEIGHT * min(max(log_size, -1.0), 1.0)
-        add_to_sum(intake.drift, 0, intake.scratch[: dim + 1], 1.0)
+
+@helper
+def vertex_values(basis: Basis, model: int, arm: int, row: Floats, values: Floats) -> None:
+    """A row's product with each of a model's vertices."""
+    dim, vertices = row.size, basis.vertices[model]
+    values[0] = 1.0
+    for slot in range(1, values.size):
+        j = vertices[slot]
+        if j == UNUSED:
+            values[slot] = 0.0
+        elif j < dim:
+            values[slot] = (row[j] - basis.centre[j]) * basis.factor[j]
+        elif j < dim + basis.indicators:
+            values[slot] = basis.height * ((j - dim == arm) - 1 / basis.indicators)
+        else:
+            values[slot] = _along(basis, basis.directions[j - dim - basis.indicators], row)
 
 
 @reduction
-def _centre(row: Floats, centre: Floats, point: Floats) -> float:
-    """Centre a row. Returns most of what its features share, if that is more than chance.
+def _along(basis: Basis, direction: Floats, row: Floats) -> float:
+    total = 0.0
+    for j in range(row.size):
+        total += direction[j] * (row[j] - basis.centre[j]) * basis.factor[j]
+    return total
+
+
+@reduction
+def _standardise(basis: Basis, row: Floats, point: Floats) -> float:
+    """Returns what the standard features share, as far as that is more than chance.
 
     Votes are cast about that level, since a factor common to all would hide which ones matter.
     """
     total, squares = 0.0, 0.0
     for j in range(row.size):
-        point[j] = entry = row[j] - centre[j]
+        point[j] = entry = (row[j] - basis.centre[j]) * basis.factor[j]
         total += entry
         squares += entry * entry
     mean = total / row.size
-    chance = _COMMON_EVIDENCE * (squares / row.size - mean * mean) / row.size
-    return _COMMON_SHARE * (mean - chance / mean) if mean * mean > chance else 0.0
+    chance = 6 * (squares / row.size - mean * mean) / row.size
+    return mean - chance / mean if mean * mean > chance else 0.0
+
+
+@reduction
+def _whiten(whitening: Floats, values: Floats, whitened: Floats) -> float:
+    """Returns the length that `whitened` has been divided by."""
+    squares = 0.0
+    for i in range(values.size):
+        entry = 0.0
+        for j in range(values.size):
+            entry += whitening[i, j] * values[j]
+        whitened[i] = entry
+        squares += entry * entry
+    length = max(math.sqrt(squares), _SHORTEST)
+    for i in range(values.size):
+        whitened[i] *= 1 / length
+    return length
 
 
 @helper
-def _residual(link: int, clip: float, reward: float, prediction: float) -> float:
-    """The residual, scaled so that the mechanisms' clip at 1 loses little."""
+def _residual(link: int, reward: float, prediction: float) -> float:
+    """A Poisson residual is relative, and a logistic one as large as [-1, 1] allows."""
     mean = links.mean(link, prediction)
     if link == links.LOGISTIC:
         return (reward - mean) / max(mean, 1 - mean)
-    if link == links.POISSON:
-        return (reward - mean) / (clip * math.sqrt(mean + POISSON_FLOOR))
-    return (reward - mean) / clip
+    return (reward - mean) / (mean + POISSON_FLOOR if link == links.POISSON else 1.0)

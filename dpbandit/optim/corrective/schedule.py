@@ -1,142 +1,145 @@
-"""Who pays for what. The plan depends on the public problem and the budget, never on data."""
+"""Who pays for what. A stage's plan depends on public values and on earlier releases alone."""
 
-import itertools
 import math
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dpbandit.core.problem import Problem
-from dpbandit.optim.corrective.tuning import TUNING
+from dpbandit.optim.corrective.model.features import Features
+from dpbandit.optim.corrective.model.fit import Fit
+from dpbandit.optim.corrective.model.vertices import PICK_CHANCE
+from dpbandit.optim.corrective.tuning import Tuning
 from dpbandit.privacy import Budget, Charge
-from dpbandit.privacy.accounting.charge import Noise
-from dpbandit.privacy.accounting.composition import choice_range
-from dpbandit.privacy.mechanisms import median, votes
-from dpbandit.privacy.mechanisms.moments import SENSITIVITY
+from dpbandit.privacy.mechanisms.gaussian import GaussianSum
+from dpbandit.privacy.mechanisms.median import median_charge
+from dpbandit.privacy.mechanisms.moments import Moments
+from dpbandit.privacy.mechanisms.survey import Survey
+from dpbandit.privacy.mechanisms.votes import Votes
 
-Search = Literal["coordinates", "directions", "none"]
+Oracle = Literal["coordinates", "directions", "none"]
 
-LOCATE, SURVEY, FIT = range(3)  # the warm-up, the first epoch, and the later ones
-_FEW_COORDINATES = 8  # fitting them all is cheaper than choosing
-_MOST_COORDINATES = 256  # that are fitted all at once, at a cost of their square a round
+# The ledger's names for the releases.
+LEVEL, SURVEY, MOMENTS = "median reward", "survey of the features", "moments"
+PICKS, DIRECTIONS = "new vertices", "new directions"
+
+MOST_COORDINATES = 256  # that are fitted all at once, at a cost of their square a round
+_MOST_FLOATS = 2**23  # in all models' matrices of one kind
+_FEWEST_EPOCHS = 10  # so that a change is noticed in time
+_SURVEYS, _SURVEY_SHARE = (0, 1, 3, 7, 15), 0.03  # the epochs that check the features, and how
 
 
-class Stage(NamedTuple):
-    """A run of rounds that ends in a release. Each user is in one stage."""
+class Schedule:
+    """Each stage's rounds and charges. The ledger scales their noise to the budget.
 
-    task: int
-    rounds: range
-    medians: int = 0
-    median_noise: float = 0.0  # a Gumbel scale
-    picks: int = 0
-    next_picks: int = 0
-    pick_noise: float = 0.0
-    mu: float = 0.0  # of all the Gaussian releases together
+    Attributes:
+        noise: On one sum that has the whole budget, in users.
+    """
 
-    def charges(self) -> list[Charge]:
-        carried = TUNING.carry * votes.SPAN
-        parts: list[tuple[str, Noise, float, float, int]] = [
-            ("new vertices", "gumbel", votes.SPAN, self.pick_noise, self.picks),
-            ("fit", "gaussian", SENSITIVITY, SENSITIVITY / (self.mu or 1), int(self.mu > 0)),
-            ("medians", "gumbel", median.SPAN, self.median_noise, self.medians),
-            ("the next epoch's vertices", "gumbel", carried, self.pick_noise, self.next_picks),
-        ]
-        return [
-            Charge(
-                name=name, noise=noise, sensitivity=span, scale=scale, rounds=self.rounds, uses=n
+    def __init__(
+        self, problem: Problem, budget: Budget, tuning: Tuning, p: float, memory: float
+    ) -> None:
+        self._problem, self._budget, self._tuning, self._p = problem, budget, tuning, p
+        self.noise, self._memory = 2 / budget.mu, memory
+        self._candidates = problem.dim + problem.shared * problem.arms
+        users = tuning.noise_users * self.noise + tuning.chance_users
+        self._pick_users = max(users * math.log(2 * self._candidates), 1)
+        # Carrying pays only against privacy noise.
+        self._carry, self._vote_carry = (
+            round(carry / (1 + budget.mu**2), 2) for carry in (tuning.carry, tuning.vote_carry)
+        )
+        self.restart()
+
+    def restart(self) -> None:
+        self._users, self._picks = self._pick_users, self._count_picks(self._pick_users)
+
+    @property
+    def growth(self) -> float:
+        """How many times longer than at first the epochs are."""
+        return max(self._users / self._pick_users, 1)
+
+    def warm_up(self, start: int, attempt: int) -> list[Charge]:
+        users = attempt * self._tuning.warm_up / self._budget.pure + 3
+        return [median_charge(LEVEL, 1.0, self._rounds(start, min(users, 1e6)))]
+
+    def survey(self, start: int) -> list[Charge]:
+        return [Survey.charge(SURVEY, 1.0, self._rounds(start, 10 * (self.noise + 1)))]
+
+    def wants_all(self, fit: Fit, features: Features) -> bool:
+        """Whether one Gaussian release of every coordinate now beats picking among them."""
+        problem, tuning = self._problem, self._tuning
+        few = max(min(tuning.dense_features * self._budget.mu, MOST_COORDINATES), 8)
+        if problem.models * min(self._candidates, MOST_COORDINATES) ** 2 > _MOST_FLOATS:
+            return False
+        low_rank = features.covariance is not None and features.rank() <= 3 * few
+        if self._candidates > MOST_COORDINATES:  # then only the leading components can be
+            return low_rank and not fit.epochs and problem.dim > MOST_COORDINATES
+        nearly_l1 = problem.dim ** (1 - 1 / self._p) < 2
+        sparse_rows = features.sparse_rows and features.support <= few
+        small = problem.dim <= few * (3 if problem.shared else 1)
+        return small or low_rank or sparse_rows or self._picks_fail(fit) or not nearly_l1
+
+    def begin_dense(self) -> None:
+        """Set the length of a first epoch that has every coordinate."""
+        dim = min(self._problem.dim, MOST_COORDINATES)
+        self._users = self._tuning.dense_users * self.noise + 0.3 * dim + 3
+
+    def epoch(self, start: int, fit: Fit, features: Features, spare: float) -> list[Charge]:
+        """The next epoch's charges, whose shares of the budget add up to 1 - `spare`."""
+        problem, tuning, chance = self._problem, self._tuning, fit.vertices.chance
+        oracle, first = self._oracle(fit), fit.epochs == 0
+        users = (
+            self._users
+            * problem.models
+            * (tuning.first_stretch if first and oracle != "none" else 1)
+        )
+        if oracle == "none":
+            users *= features.spikiness
+        longest = max(self._memory / 6, self._pick_users * problem.models)
+        rounds = self._rounds(start, min(users, longest, problem.horizon / _FEWEST_EPOCHS))
+        failing = 1.0 if oracle == "none" else (1 - min(chance / PICK_CHANCE, 1)) ** 2
+        self._users *= 1 + tuning.pick_growth + (tuning.growth - tuning.pick_growth) * failing
+
+        # The picks' share takes few values, since each plan is calibrated once.
+        search = 0.0 if oracle == "none" else tuning.pick_share * (1 - round(2.5 * failing) / 4)
+        surveyed = _SURVEYS[: 2 if oracle == "none" or features.covariance is not None else None]
+        survey = _SURVEY_SHARE * (fit.epochs in surveyed)
+        survey *= oracle != "none" or features.covariance is None
+        search *= 1 - survey
+
+        def mu(share: float) -> float:
+            return math.sqrt((1 - spare) * max(share, 1e-4))
+
+        charges = [Moments.charge(MOMENTS, mu(1 - search - survey), rounds, self._carry)]
+        if survey:
+            charges.append(Survey.charge(SURVEY, mu(survey), rounds))
+        if oracle == "directions":
+            charges.append(GaussianSum.empty(0, 0).charge(DIRECTIONS, mu(0.7 * search), rounds))
+        if oracle == "coordinates":
+            picks, self._picks = self._picks, self._count_picks(self._users)
+            charges.append(
+                Votes.charge(PICKS, mu(search), rounds, picks, self._vote_carry, self._picks)
             )
-            for name, noise, span, scale, n in parts
-            if n
-        ]
+        return charges
 
+    def _oracle(self, fit: Fit) -> Oracle:
+        if fit.vertices.dense:
+            return "none"
+        # A direction has noise on every coordinate, so it needs users in proportion to them.
+        long = self._users > self.noise * self._problem.dim / 4
+        if self._p >= 2 or (long and self._picks_fail(fit) and fit.epochs % 2):
+            return "directions"
+        return "coordinates"
 
-def search_for(dim: int, p: float) -> Search:
-    """How new vertices are found: by a noisy choice, by a noisy gradient, or all are in at once."""
-    nearly_l1 = dim ** (1 - 1 / p) < 2
-    if dim > _MOST_COORDINATES:
-        return "coordinates" if p < 2 else "directions"
-    return "coordinates" if nearly_l1 and dim > _FEW_COORDINATES else "none"
+    def _picks_fail(self, fit: Fit) -> bool:
+        """Whether picks leave much unexplained: the parameter is dense, or the noise is high."""
+        small = fit.epochs > 1 and fit.vertices.pick_size < self._tuning.weak_weight
+        long = fit.users > self._tuning.patience * max(self.noise, 1) * self._problem.dim
+        return (small or long) and fit.unexplained
 
+    def _count_picks(self, users: float) -> int:
+        more = self._tuning.more_picks * math.log2(max(users / self._pick_users, 1))
+        return int(min(1 + more + 4 / (1 + 1.5 * self.noise), 6, self._candidates))
 
-def plan(problem: Problem, budget: Budget, search: Search) -> list[Stage]:
-    stages = []
-    if problem.link != "logistic":
-        loss_range = choice_range(budget, 1)
-        users = round(TUNING.location_users / loss_range + TUNING.fewest_users)
-        stages.append(Stage(LOCATE, range(users), 1, median.SPAN / loss_range))
-    start = stages[0].rounds.stop if stages else 0
-    medians = 2 if problem.link == "identity" else 1  # the features' size, and the rewards' spread
-    epochs = (
-        _Picking(problem, budget) if search == "coordinates" else _Dense(problem, budget, search)
-    )
-    stages.append(epochs.survey(start, medians))
-    length = epochs.length
-    for epoch in itertools.count(1):
-        start = stages[-1].rounds.stop
-        if start >= problem.horizon:
-            break
-        stages.append(
-            epochs.fit(epoch, range(start, min(start + math.ceil(length), problem.horizon)))
-        )
-        length *= 1 + min(TUNING.growth + TUNING.growth_rise * epoch, TUNING.most_growth)
-    return [stage for stage in stages if stage.rounds.stop <= problem.horizon]
-
-
-class _Picking:
-    """Epochs that spend most of the budget on choosing coordinates."""
-
-    def __init__(self, problem: Problem, budget: Budget) -> None:
-        self._budget = budget
-        self._ease = 1 / (1 + 3 / budget.mu)  # from 0 under heavy noise to 1 under none
-        self._usual_noise = self.fit(1, range(0)).pick_noise
-        chance = TUNING.against_chance * TUNING.noiseless_users**self._ease
-        users = (TUNING.against_noise * self._usual_noise + chance) * math.log(2 * problem.dim)
-        self.length = min(users * problem.models, problem.horizon / 4)
-
-    def survey(self, start: int, medians: int) -> Stage:
-        users = math.ceil(TUNING.first_stretch * self.length)
-        # The medians pool all arms' users, and so need only a small part of a pick's range.
-        weight = TUNING.survey_users * self._usual_noise / (votes.SPAN * users)
-        weight = min(max(round(weight, 2), 0.05), 1)
-        stage = self._stage(
-            0, range(start, start + users), TUNING.survey_share, (weight,) * medians
-        )
-        median_noise = stage.pick_noise / votes.SPAN * median.SPAN / weight
-        # A missed median spoils the whole run, so a short epoch is lengthened for them.
-        users = max(users, math.ceil(TUNING.fewest_survey_users * median_noise / median.SPAN))
-        rounds = range(start, start + users)
-        return stage._replace(
-            task=SURVEY, rounds=rounds, medians=medians, median_noise=median_noise
-        )
-
-    def fit(self, epoch: int, rounds: range) -> Stage:
-        share = min(TUNING.fit_share + TUNING.fit_share_rise * epoch, TUNING.most_fit_share)
-        return self._stage(epoch, rounds, max(round(share, 1), 0.1), ())  # few to calibrate
-
-    def _stage(self, epoch: int, rounds: range, share: float, others: tuple[float, ...]) -> Stage:
-        picks, next_picks = self._picks(epoch), self._picks(epoch + 1)
-        mu = self._budget.mu * math.sqrt(share)
-        loss_range = choice_range(self._budget, picks, mu, others + (TUNING.carry,) * next_picks)
-        return Stage(FIT, rounds, 0, 0.0, picks, next_picks, votes.SPAN / loss_range, mu)
-
-    def _picks(self, epoch: int) -> int:
-        more = min(TUNING.picks_rise * epoch, TUNING.most_more_picks)
-        return int(1 + TUNING.noiseless_picks * self._ease + more)
-
-
-class _Dense:
-    """Epochs whose whole budget goes to Gaussian releases."""
-
-    def __init__(self, problem: Problem, budget: Budget, search: Search) -> None:
-        self._budget = budget
-        stretch = TUNING.dense_users if search == "none" else 1
-        users = 20 + stretch * problem.dim * (1 / (3 * budget.mu) + 1 / 2)
-        self.length = min(users * problem.models, problem.horizon / 8)
-
-    def survey(self, start: int, medians: int) -> Stage:
-        mu = self._budget.mu * math.sqrt(1 / 2)
-        loss_range = choice_range(self._budget, 0, mu, (1.0,) * medians)  # they follow the fit
-        users = max(TUNING.survey_users / loss_range + 3 * TUNING.fewest_users, self.length / 6)
-        rounds = range(start, start + round(users))
-        return Stage(SURVEY, rounds, medians, median.SPAN / loss_range, mu=mu)
-
-    def fit(self, epoch: int, rounds: range) -> Stage:
-        return Stage(FIT, rounds, mu=self._budget.mu)
+    def _rounds(self, start: int, users: float) -> range:
+        """A stage that would leave only a few rounds takes them too."""
+        horizon, stop = self._problem.horizon, start + int(users) + 1
+        return range(start, stop if stop + users / 3 < horizon else horizon)

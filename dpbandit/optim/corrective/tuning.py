@@ -1,83 +1,92 @@
-"""The method's constants. Any values are private. docs/methods/dp-cfw.md has their origin."""
+"""The method's constants. Any values are private. `scripts/search` chose them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+from dpbandit import checks
+
+EVIDENCE = 4.0  # standard deviations of noise, beyond which a surprise is believed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tuning:
-    # Users that a median needs at a loss range of 1, and the fewest at any range.
-    location_users: float = 56
-    survey_users: float = 44
-    fewest_survey_users: float = 40
-    fewest_users: float = 3
+    """Constants of `dp-cfw`, `dp-fw` and `CorrectiveFrankWolfe`.
 
-    # An arm's epoch begins at (against_noise x a pick's noise + against_chance) x ln(2 dim) users.
-    against_noise: float = 1.9
-    against_chance: float = 5.1
-    noiseless_users: float = 0.2  # the part of against_chance that is left without noise
-    dense_users: float = 2.3  # where every coordinate is fitted, a multiple of their number
-    first_stretch: float = 1.6  # no votes are carried into the first epoch
-    growth: float = 0.15  # of an epoch's length
-    growth_rise: float = 0.005  # each "rise" is for one more epoch
-    most_growth: float = 0.3
+    Here s = 2 / mu is the noise on one sum, in users, and a spread is the residuals' standard
+    deviation.
 
-    # Picks beyond one an epoch.
-    noiseless_picks: float = 4.9
-    picks_rise: float = 0.07
-    most_more_picks: float = 2
-    carry: float = 0.4  # the weight of an epoch's votes in the next one's picks
+    Attributes:
+        warm_up: Users for the median reward, times epsilon.
+        dense_users: An arm's users in the first epoch with every coordinate, over s.
+        noise_users: With picks, an arm's epoch begins at (this s + `chance_users`) ln(2 dim).
+        chance_users: See `noise_users`.
+        first_stretch: The first epoch with picks is this much longer, as no votes are carried in.
+        growth: Of an epoch's length, with every coordinate or once picks fail.
+        pick_growth: The same while picks succeed.
+        more_picks: Picks that an epoch gains each time that its length doubles.
+        carry: The weight of an epoch's gradient in the next one's release.
+        vote_carry: The same for its votes.
+        pick_share: Of the budget, while picks succeed.
+        dense_features: With at most this many features, times mu, all are fitted from the start.
+        weak_weight: All are also fitted once picks turn out smaller than this, in spreads.
+        patience: Or once an arm has had this many users, times s and dim, and much is unexplained.
+        clip: Of a residual at first, in spreads.
+        clip_rise: The clip's growth with the ratio of sampling noise to privacy noise.
+        damping: The loss's curvature is overstated by this factor.
+        pick_weight: The prior mean of a pick's weight, in spreads.
+        pick_decay: The fall in its chance of not being zero, for each epoch that has passed.
+        signal: The prior median of the predictions' standard deviation, in spreads.
+        intercept_gap: The same for the differences between the arms' intercepts.
+        forgetting: The part of the information so far that an epoch discards.
+        optimism: An arm's bonus, in its prediction's standard deviations.
+        jitter: The noise in each round's scores, in the same unit.
+        change: It restarts when residuals and predictions have a correlation below minus this.
+    """
 
-    # The Gaussian releases' share of mu^2 beside the picks, and shares of that share.
-    survey_share: float = 0.1
-    fit_share: float = 0.13
-    fit_share_rise: float = 0.041
-    most_fit_share: float = 0.6
-    first_centre_share: float = 0.8
-    centre_share: float = 0.44  # until the centre has settled
-    direction_share: float = 0.6
+    SHARES: ClassVar = ("carry", "vote_carry", "pick_share", "forgetting")
 
-    # Residuals, in units of their standard deviation.
-    clip: float = 0.3
-    clip_rise: float = 0.2  # as a power of the users' weight against the noise
-    widest_clip: float = 2.5
-    vote_sharpness: float = 2.3
-    spread_drift: float = 0.11  # how far its logarithm is expected to move in an epoch
-    own_drift: float = 0.84  # an arm's own part of that, beside the shared one
-    slope_margin: float = 1.4  # overstating the slope damps the Newton step
+    warm_up: float = 31
+    dense_users: float = 11
+    noise_users: float = 1.5
+    chance_users: float = 7
+    first_stretch: float = 2.1
+    growth: float = 0.2
+    pick_growth: float = 0.073
+    more_picks: float = 0.44
+    carry: float = 0.46
+    vote_carry: float = 0.6
+    pick_share: float = 0.89
+    dense_features: float = 93
+    weak_weight: float = 0.2
+    patience: float = 2.4
+    clip: float = 0.33
+    clip_rise: float = 0.61
+    damping: float = 1.5
+    pick_weight: float = 0.34
+    pick_decay: float = 0.2
+    signal: float = 2.8
+    intercept_gap: float = 0.031
+    forgetting: float = 0.15
+    optimism: float = 0.13
+    jitter: float = 0.057
+    change: float = 0.1
 
-    # Priors, in units of that deviation for a standardised feature. A "doubt" is a deviation.
-    first_weight: float = 0.38
-    first_weight_doubt: float = 0.22
-    first_weight_decay: float = 0.18  # longer epochs find smaller weights
-    rank_decay: float = 0.26  # and so do an epoch's later picks
-    logistic_noise: float = 0.95  # that deviation under the logistic link
-    poisson_noise: float = 0.44  # and its part that counts under the Poisson link
-    dense_doubt: float = 0.8
-    direction_doubt: float = 0.3
-    intercept_doubt: float = 0.75
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            most = 0.95 if name in self.SHARES else 1e6
+            vars(self)[name] = checks.number(f"tuning.{name}", value, least=0, most=most)
 
-    # Odds that a weight is not zero, and that an arm has an intercept of its own.
-    pick_odds: float = 6.1
-    pick_odds_decay: float = 0.049
-    pick_memory: float = 0.38  # how much an epoch's picks still say of those one epoch on
-    pick_prior: float = 1.9  # how many picks `pick_odds` is worth
-    intercept_odds: float = 0.014
-    drop_odds: float = 0.1
-    odds_sharpness: float = 1.2
-
-    # Allowances for a model that is only near the truth.
-    forgetting: float = 0.11
-    step_doubt: float = 0.024
-    lift: float = 0.39  # of the best arm's prediction, in norms of the weights and root ln(arms)
-    stand_in: float = 0.082  # of a new weight, that the intercept may have absorbed
-    unpooled: float = 0.6  # how far residuals use an arm's own intercept, not the pooled one
-    turn_bonus: float = 0.059  # in doubts, for the arm whose turn it is
-    neglect_bonus: float = 2  # more, in full for an arm with no users
-    neglected_traffic: float = 0.6  # of an even split, below which that begins
-
-    # Reading the noisy Gram matrix.
-    traffic_drift: float = 0.4  # of an arm's users in an epoch, relative to an even split
-    least_curvature: float = 0.69
+    @classmethod
+    def of(cls, given: "Tuning | Mapping[str, float] | None") -> "Tuning":
+        """The defaults, with any values from a spec's table put first."""
+        if given is None or isinstance(given, Tuning):
+            return given or DEFAULTS
+        if not isinstance(given, Mapping):
+            raise checks.InputError(f"tuning = {checks.shown(given)} must be a table of constants")
+        for name in given:
+            checks.choice("a key of tuning", name, tuple(field.name for field in fields(cls)))
+        return cls(**given)
 
 
-TUNING = Tuning()
+DEFAULTS = Tuning()

@@ -29,6 +29,11 @@ class Sums(NamedTuple):
     scale: float  # of the noise; 0 for none
     tape: Floats
 
+    @classmethod
+    def none(cls) -> "Sums":
+        """With no rows."""
+        return cls(np.zeros((0, 0)), np.zeros((0, 0, 0)), 1.0, 2.0, 0.0, np.zeros((0, 0, 0)))
+
 
 class Continual(Calibrated, Pausing):
     """Running sums of clipped vectors, one row an arm. Each round, one user adds to one row.

@@ -1,38 +1,28 @@
-"""A private median on a fixed grid, by the exponential mechanism."""
-
-from typing import NamedTuple
+"""A private median on a public grid, by the exponential mechanism."""
 
 import numpy as np
 
 from dpbandit.numerics.arrays import Floats
-from dpbandit.numerics.jit import helper
-from dpbandit.privacy.selection import gumbel_top
-
-SPAN = 2.0  # replacing a user moves each score by at most 1, up or down
+from dpbandit.privacy.accounting.charge import Charge
+from dpbandit.privacy.release import noisy_top
 
 
-class Median(NamedTuple):
-    """How many users' values fall nearest to each point of an increasing, public grid."""
-
-    grid: Floats
-    counts: Floats
-
-    @classmethod
-    def empty(cls, grid: Floats) -> "Median":
-        return cls(grid, np.zeros(len(grid)))
-
-    def choose(self, scale: float, log_prior: Floats, rng: np.random.Generator) -> float:
-        """A grid point near the median, with a loss range of SPAN / scale. The prior is public."""
-        through = np.cumsum(self.counts)
-        scores = -np.maximum(through - self.counts, through[-1] - through)  # the fuller side
-        self.counts.fill(0)
-        return float(self.grid[gumbel_top(scores + scale * log_prior, 1, scale, rng)[0]])
+def median_charge(name: str, mu: float, rounds: range) -> Charge:
+    """Replacing, adding or removing a value moves each score by at most 1, so the span is 2."""
+    return Charge.gumbel(name, 2.0, mu, rounds)
 
 
-@helper
-def add_value(median: Median, value: float) -> None:
-    """Count one user, at one point whatever the value."""
-    grid = median.grid
-    above = min(max(int(np.searchsorted(grid, value)), 1), grid.size - 1)
-    nearer_below = value - grid[above - 1] < grid[above] - value
-    median.counts[above - 1 if nearer_below else above] += 1
+def median_scores(values: Floats, grid: Floats) -> Floats:
+    """For each point, minus the number of values on its fuller side, once rounded to the grid."""
+    nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, values)
+    counts = np.bincount(nearest, minlength=len(grid))
+    through = np.cumsum(counts)
+    return np.asarray(-np.maximum(through - counts, len(values) - through), float)
+
+
+def median(
+    values: Floats, grid: Floats, log_prior: Floats, charge: Charge, rng: np.random.Generator
+) -> float:
+    """A point of an increasing grid near the values' median. The prior is public."""
+    scores = median_scores(values, grid) + log_prior * max(charge.scale, 1e-3)  # it settles ties
+    return float(grid[noisy_top(scores, charge, rng)[0]])

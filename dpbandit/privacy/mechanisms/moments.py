@@ -1,68 +1,105 @@
 """One Gaussian release of all that a Newton step needs, at the price of the gradient alone.
 
-A user with unit features f and a residual u in [-1, 1] adds, to one row,
+A user with features f, of length at most 1, and a residual u in [-1, 1] adds to one row
 
-    u f,    f f' / sqrt(2),    sqrt(2) (1 - |u| - SLACK_OFFSET).
+    u f,    f f' / sqrt(2),    sqrt(2) (3/4 - |u|),    0.6.
 
-The gradient u f moves furthest when u flips its sign, and then the other two parts do not move.
-So all three together have l2 sensitivity 2, like the gradient (docs/privacy/proofs/dp-cfw.md).
+An outlier, whose |u| is 1, adds these with f halved, and 1.1 to one bin of a histogram. The
+gradient u f moves furthest when u flips its sign, and then nothing else moves. So the whole has l2
+sensitivity 2, like the gradient (docs/privacy/proofs/dp-cfw.md).
 """
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from dpbandit.numerics.arrays import Floats
+from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper
-from dpbandit.numerics.vectors import norm
+from dpbandit.numerics.vectors import dot
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import clamp
+from dpbandit.privacy.release import noisy
 
-SENSITIVITY = 2.0
-SLACK_OFFSET = 0.25  # the sensitivity holds from 0.14 to 0.5
+BINS = 48
+INLIER = -1  # in place of a bin
+SLACK_OFFSET = 0.75
+SLACK_WEIGHT, COUNT_WEIGHT, OUTLIER_WEIGHT = math.sqrt(2), 0.6, 1.1
+_SENSITIVITY = 2.0
+_SLACK, _COUNT, _GRADIENT = BINS, BINS + 1, BINS + 2  # where these begin in a row
+
+
+class NoisyMoments(NamedTuple):
+    """Unweighted sums, one row an arm. Each one's noise is `noise` over its weight."""
+
+    gradient: Floats  # (rows, size)
+    gram: Floats  # (rows, size, size); its noise is sqrt(2) times as large on the diagonal
+    slack: Floats  # (rows,): of SLACK_OFFSET - |u|
+    users: Floats  # (rows,)
+    outliers: Floats  # (rows, BINS)
+    noise: float
 
 
 class Moments(NamedTuple):
-    """Sums over a batch of users, one row an arm."""
+    """Weighted sums over a batch of users, one row an arm. The Gram matrix is a packed triangle."""
 
-    gradient: Floats  # (rows, size)
-    gram: Floats  # (rows, size, size)
-    slack: Floats  # (rows,): how far the residuals stay from their clip, less the offset
+    totals: Floats
+    size: int  # of f
 
     @classmethod
     def empty(cls, rows: int, size: int) -> "Moments":
-        return cls(np.zeros((rows, size)), np.zeros((rows, size, size)), np.zeros(rows))
+        return cls(np.zeros((rows, _GRADIENT + size + size * (size + 1) // 2)), size)
 
-    def release(self, mu: float, rng: np.random.Generator) -> "Moments":
-        """The sums with noise, under mu-GDP. They are then emptied.
+    @staticmethod
+    def charge(name: str, mu: float, rounds: range, carry: float) -> Charge:
+        return Charge.gaussian(name, _SENSITIVITY, mu, rounds, carry)
 
-        With s = SENSITIVITY / mu, the noise has deviation s on the gradient and off the Gram
-        matrix's diagonal, s sqrt(2) on that diagonal, and s / sqrt(2) on the slack.
-        """
-        scale, root = SENSITIVITY / mu, math.sqrt(2)
-        gram = self.gram + scale * root * rng.standard_normal(self.gram.shape)
-        noisy = Moments(
-            self.gradient + scale * rng.standard_normal(self.gradient.shape),
-            (gram + gram.mT) / 2,
-            self.slack + scale / root * rng.standard_normal(self.slack.shape),
+    def carry_from(self, earlier: "Moments", weights: Floats) -> None:
+        """Begin with the last batch's gradients, each row's times at most `Epoch.carried`."""
+        span = slice(_GRADIENT, _GRADIENT + earlier.size)
+        self.totals[:, span] = weights[:, None] * earlier.totals[:, span]
+
+    def release(self, charge: Charge, rng: np.random.Generator) -> NoisyMoments:
+        sums, start = noisy(self.totals, charge, rng), _GRADIENT + self.size
+        indices, weights = _triangle(self.size)
+        return NoisyMoments(
+            sums[:, _GRADIENT:start],
+            sums[:, start:][:, indices] * weights,
+            sums[:, _SLACK] / SLACK_WEIGHT,
+            sums[:, _COUNT] / COUNT_WEIGHT,
+            sums[:, :BINS] / OUTLIER_WEIGHT,
+            charge.scale,
         )
-        for part in self:
-            part.fill(0)
-        return noisy
+
+
+@functools.lru_cache(maxsize=64)
+def _triangle(size: int) -> tuple[Ints, Floats]:
+    """Each entry's index in a packed triangle, and the factor that undoes its weight."""
+    i, j = np.indices((size, size))
+    row = np.maximum(i, j)
+    return row * (row + 1) // 2 + np.minimum(i, j), np.where(i == j, math.sqrt(2), 1.0)
 
 
 @helper
-def add_moments(moments: Moments, row: int, features: Floats, residual: float) -> None:
-    """Add one user. `features` is scaled to unit length in place; if it cannot be, nothing adds."""
-    length = norm(features, 2.0)
-    if not 1e-280 < length < 1e280:
+def add_moments(moments: Moments, row: int, features: Floats, residual: float, bin_: int) -> None:
+    """Add one user. `features` is shortened in place; if it has overflowed, nothing adds."""
+    squares = dot(features, features)
+    if not squares < 1e280:
         return
-    clipped = clamp(residual, 1.0)
-    for j in range(features.size):
-        features[j] /= length
-    for j in range(features.size):
-        entry, products = features[j], moments.gram[row, j]
-        moments.gradient[row, j] += clipped * entry
-        for k in range(features.size):
-            products[k] += entry * features[k]
-    moments.slack[row] += 1 - abs(clipped) - SLACK_OFFSET
+    totals, size = moments.totals[row], moments.size
+    factor, clipped = 1 / math.sqrt(max(squares, 1.0)), clamp(residual, 1.0)
+    if 0 <= bin_ < BINS:
+        totals[bin_] += OUTLIER_WEIGHT
+        factor, clipped = factor / 2, math.copysign(1.0, clipped)
+    totals[_SLACK] += SLACK_WEIGHT * (SLACK_OFFSET - abs(clipped))
+    totals[_COUNT] += COUNT_WEIGHT
+    start = _GRADIENT + size
+    for i in range(size):
+        features[i] = entry = factor * features[i]
+        totals[_GRADIENT + i] += clipped * entry
+        products = totals[start : start + i + 1]
+        for j in range(i):  # each stands for two entries of the matrix
+            products[j] += entry * features[j]
+        products[i] += entry * entry / math.sqrt(2)
+        start += i + 1

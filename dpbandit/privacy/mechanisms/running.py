@@ -1,6 +1,7 @@
 """Running sums that are released, with noise, after every round."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from dpbandit import checks
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, kernel
 from dpbandit.privacy.accounting.budget import Budget
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import checked_clip
 from dpbandit.privacy.mechanisms.continual import Continual, Sums
 from dpbandit.privacy.mechanisms.generalized import Noise, calibrated_charge
@@ -60,7 +62,11 @@ class RunningSum(Continual):
             Tree(horizon, group) if tree else Toeplitz.square_root(horizon, lag, group)
         )
         uses = self.factorization.uses
-        self._charge = calibrated_charge(2 * clip, order, uses, self.horizon, budget, share)
+        charge = calibrated_charge(2 * clip, order, uses, self.horizon, budget, share)
+        self._start(charge, clip, order, rng)
+
+    def _start(self, charge: Charge, clip: float, order: float, rng: np.random.Generator) -> None:
+        self._charge = charge
         kept = self.factorization.vectors if self._charge.scale else 0
         self._allocate(self.shape[1], self.shape[1], kept, clip, order)
         self._noise = Noise(self._charge, rng)
@@ -77,6 +83,21 @@ class RunningSum(Continual):
     def _fill(self, noise: Floats) -> None:
         self._noise.fill(noise.reshape(-1, self.shape[1]))
         self.factorization.correlate(noise.reshape(len(noise), -1), self._memory, self._drawn)
+
+
+class BookedSum(RunningSum):
+    """A Toeplitz sum of unit vectors over one epoch, with the noise that a ledger has booked."""
+
+    def __init__(self, charge: Charge, shape: tuple[int, ...], rng: np.random.Generator) -> None:
+        Continual.__init__(self, shape[0], shape[1], len(charge.rounds))
+        self.mechanism, self.factorization = "blt", Toeplitz.square_root(self.horizon)
+        self._start(charge, charge.sensitivity / 2, 2.0, rng)
+
+    @staticmethod
+    def line(name: str, mu: float, rounds: range) -> Charge:
+        """The cost of all its releases together, under mu-GDP."""
+        uses, once = Toeplitz.square_root(len(rounds)).uses, Charge.gaussian(name, 2.0, mu, rounds)
+        return replace(once, scale=once.scale * math.sqrt(uses), uses=uses)
 
 
 @helper

@@ -12,6 +12,7 @@ import numpy as np
 from dpbandit.numerics.arrays import Floats
 from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.accounting.ledger import Epoch
+from dpbandit.privacy.mechanisms.median import median_scores
 from dpbandit.privacy.release import noisy_top
 
 LARGEST = 1e50
@@ -68,17 +69,6 @@ def summarise(epoch: Epoch, values: Floats, guess: float, rng: np.random.Generat
     scores = reach_scores(np.abs(values - level), spread * _REACHES)
     reach = choose("reach", spread * _REACHES * (far > 0), scores, -far)
     return Summary(level, spread, reach)
-
-
-def median_scores(values: Floats, grid: Floats) -> Floats:
-    """For each point, minus the number of values on its fuller side, once they are rounded to it.
-
-    Replacing, adding or removing a value moves each score by at most 1, so the span is 2.
-    """
-    nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, values)
-    counts = np.bincount(nearest, minlength=len(grid))
-    through = np.cumsum(counts)
-    return np.asarray(-np.maximum(through - counts, len(values) - through), float)
 
 
 def reach_scores(distances: Floats, grid: Floats) -> Floats:

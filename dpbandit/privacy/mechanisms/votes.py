@@ -3,50 +3,50 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dpbandit.numerics.arrays import Floats, Ints
 from dpbandit.numerics.jit import helper
+from dpbandit.privacy.accounting.charge import Charge
 from dpbandit.privacy.mechanisms.clipping import clamp
-from dpbandit.privacy.selection import gumbel_top
+from dpbandit.privacy.release import noisy_top
 
-SPAN = 4.0  # replacing a user moves each score by at most 2, up or down
+_SPAN = 4.0  # replacing a user moves each score by at most 2, up or down
 
 
 class Votes(NamedTuple):
-    """A score for each coordinate, one row an arm. A user votes once, in one row, within [-1, 1].
-
-    A batch's votes count in the choice that ends the batch, at a lower weight in the next one,
-    and never again.
-    """
+    """A score for each coordinate, one row an arm. A user votes once, in one row, in [-1, 1]."""
 
     totals: Floats
-    carried: Floats  # the last batch's weighted totals, over its noise scale
 
     @classmethod
     def empty(cls, rows: int, size: int) -> "Votes":
-        return cls(np.zeros((rows, size)), np.zeros((rows, size)))
+        return cls(np.zeros((rows, size)))
+
+    @staticmethod
+    def charge(
+        name: str, mu: float, rounds: range, picks: int, carry: float, next_picks: int
+    ) -> Charge:
+        return Charge.gumbel(name, _SPAN, mu, rounds, picks, carry, next_picks)
 
     def choose(
         self,
-        picks: int,
-        scale: float,
-        carry: float,
-        taken: NDArray[np.bool_],
+        earlier: "Votes",
+        weight: float,
+        taken: tuple[Ints, Ints],
+        log_odds: float,
+        charge: Charge,
         rng: np.random.Generator,
     ) -> tuple[Ints, Floats]:
-        """Each row's `picks` coordinates and their signs, best first, avoiding `taken` ones.
+        """Each row's best coordinates and their signs, best first.
 
-        For this batch's users each pick has a loss range of SPAN / scale, and each pick of the
-        next call one of carry * SPAN / scale. With a scale of 0 there is no noise.
+        The last batch's votes count at `weight`, which `Epoch.carried` gives. `taken` holds the
+        rows and coordinates to avoid, and `log_odds` favours a positive sign. Both must be public.
         """
-        fresh = self.totals / (scale or 1)
-        scores = fresh + self.carried
-        self.carried[:] = carry * fresh
-        self.totals.fill(0)
-        signed = np.where(taken[:, None], -np.inf, scores[:, None] * [[1], [-1]])
-        chosen = gumbel_top(signed.reshape(len(scores), -1), picks, 1.0 if scale else 0.0, rng)
-        negative, coordinates = np.divmod(chosen, scores.shape[1])
+        totals = self.totals + weight * earlier.totals if weight else self.totals
+        scores = np.stack([totals + log_odds * charge.scale, -totals], axis=1)
+        scores[taken[0], :, taken[1]] = -np.inf
+        chosen = noisy_top(scores.reshape(len(scores), -1), charge, rng)
+        negative, coordinates = np.divmod(chosen, totals.shape[1])
         return coordinates, 1.0 - 2.0 * negative
 
 

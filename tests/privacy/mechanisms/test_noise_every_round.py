@@ -79,7 +79,7 @@ def mu_of_running_sum(noise):
     ],
 )
 def test_gaussian_running_sums(check, name, p, epsilon):
-    options = {"p": p, "epsilon": epsilon}
+    options = {"p": p, "epsilon": epsilon} | ({"mechanism": "blt"} if name == "dp-fw" else {})
     draws = [sum_noise(build(name, 20, 200, seed=seed, **options)) for seed in range(5)]
     noise = np.concatenate(draws, axis=1)
     mu = sum_sensitivity(name, 20, 2, **options) * mu_of_running_sum(noise.reshape(HORIZON, -1))

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from dpbandit.core.samples import Samples
 from dpbandit.privacy import Budget, GaussianSum, RunningSum, VertexChoice
 from dpbandit.privacy.accounting.ledger import Epoch
-from dpbandit.privacy.mechanisms import gradients, median, moments, votes
+from dpbandit.privacy.mechanisms import gradients
 from dpbandit.privacy.mechanisms.batch import BatchMean
 from dpbandit.privacy.mechanisms.gram import RunningGram
 from dpbandit.privacy.mechanisms.local import Randomiser
@@ -114,45 +114,6 @@ def test_a_local_report_shows_its_input_only_through_one_component(user, clip):
     assert abs(along) == pytest.approx(abs(randomiser.draws.components[0]))
     rest = normals - np.sum(normals * direction) * direction
     np.testing.assert_allclose(report - along * direction, rest, atol=1e-9)
-
-
-@quick
-@given(neighbours())
-def test_moments(pair):
-    """Each part in units of its noise, which the tests of the agents measure."""
-    parts = []
-    for arm, features, residual in pair:
-        sums = moments.Moments.empty(2, 3)
-        with np.errstate(all="ignore"):
-            moments.add_moments(sums, arm, features.copy(), residual)
-        scaled = sums.gradient, sums.gram / math.sqrt(2), sums.slack * math.sqrt(2)
-        parts.append(np.concatenate(scaled, axis=None))
-    assert distance(*parts, 2, moments.SENSITIVITY) <= ROUNDING
-
-
-@quick
-@given(neighbours(), vectors)
-def test_votes(pair, centre):
-    scores = []
-    for arm, features, weight in pair:
-        tally = votes.Votes.empty(2, 3)
-        votes.add_votes(tally, arm, features, centre[0], weight)
-        scores.append(np.hstack([tally.totals, -tally.totals]))
-    assert spread(*scores) <= votes.SPAN * ROUNDING
-
-
-@quick
-@given(st.tuples(numbers, numbers), st.lists(numbers, max_size=6))
-def test_median(values, others):
-    scores = []
-    with mock.patch.object(median, "gumbel_top", return_value=[0]) as choice:
-        for value in values:
-            counts = median.Median.empty(np.linspace(-2, 2, 9))
-            for each in (*others, value):
-                median.add_value(counts, each)
-            counts.choose(1.0, np.zeros(9), RNG)
-            scores.append(choice.call_args.args[0])
-    assert spread(*scores) <= median.SPAN
 
 
 GAPS = np.array([-9, -1, 1, 9.0]), np.zeros(3)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from dpbandit import InputError, Problem
-from dpbandit.agents.common.geometry import Geometry
+from dpbandit.core.geometry import Geometry
 from dpbandit.core.problem import problem_of
 
 

@@ -1,0 +1,1 @@
+"""What the releases so far say. Nothing here sees data."""
