@@ -15,6 +15,8 @@ from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.batch.optimizer import BatchOptimizer
 from dpbandit.optim.corrective.optimizer import CorrectiveFrankWolfe
 
+_NO_LIMIT = 1e30  # a radius must be finite
+
 
 def _streams(model: "PrivateGLM") -> bool:
     if not hasattr(model.optimizer or CorrectiveFrankWolfe, "update_many"):
@@ -34,7 +36,8 @@ class PrivateGLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         optimizer: A class of `dpbandit.optim`. By default `CorrectiveFrankWolfe`.
         epsilon: The budget, with `delta`.
         delta: By default min(1e-5, 0.1 / samples).
-        radius: Of the ball that holds the coefficients. A smaller one shrinks them.
+        radius: Of the ball that holds the coefficients. By default `CorrectiveFrankWolfe` leaves
+            them free. The other optimizers scale their steps by it, and take 1.
         link: "identity" (least squares), "logistic" or "poisson".
         horizon: The most samples that it will take. `partial_fit` needs it, and until that many
             have come the estimator holds state that is not private.
@@ -54,7 +57,7 @@ class PrivateGLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         epsilon: float = 1.0,
         delta: float | str | None = None,
-        radius: float = 1.0,
+        radius: float | None = None,
         link: str = "identity",
         horizon: int | None = None,
         options: dict[str, Any] | None = None,
@@ -94,12 +97,14 @@ class PrivateGLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _new_optimizer(self, samples: int) -> Any:
         if not isinstance(self.optimizer, type | None):
             raise InputError(f"optimizer = {self.optimizer!r} must be a class of dpbandit.optim")
-        return (self.optimizer or CorrectiveFrankWolfe)(
+        build = self.optimizer or CorrectiveFrankWolfe
+        radius = _NO_LIMIT if issubclass(build, CorrectiveFrankWolfe) else 1.0
+        return build(
             self.n_features_in_,
             samples if self.horizon is None else self.horizon,
             epsilon=self.epsilon,
             delta=self.delta,
-            radius=self.radius,
+            radius=radius if self.radius is None else self.radius,
             link=self.link,
             seed=self.random_state,
             **self.options or {},

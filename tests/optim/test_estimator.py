@@ -36,13 +36,20 @@ def test_partial_fit_is_the_optimizers_stream_and_stops_at_the_horizon():
     model = PrivateGLM(horizon=len(X), random_state=3)
     for rows in np.array_split(np.arange(len(X)), 7):
         model.partial_fit(X[rows], Y[rows] + 2)
-    optimizer = CorrectiveFrankWolfe(5, len(X), seed=3)
+    optimizer = CorrectiveFrankWolfe(5, len(X), radius=1e30, seed=3)
     optimizer.update_many(X, Y + 2)
     np.testing.assert_array_equal(model.predict(X), X @ optimizer.estimate + optimizer.intercept)
     with pytest.raises(InputError, match="all the samples"):
         model.partial_fit(X[:1], Y[:1])
     assert not hasattr(PrivateGLM(), "partial_fit")
     assert not hasattr(PrivateGLM(NoisySGD, horizon=10), "partial_fit")
+
+
+def test_large_coefficients_are_shrunk_only_if_asked():
+    np.testing.assert_allclose(
+        PrivateGLM(random_state=0).fit(X, 100 * Y).coef_, 100 * TRUTH, atol=5
+    )
+    assert np.abs(PrivateGLM(radius=2, random_state=0).fit(X, 100 * Y).coef_).sum() <= 2
 
 
 def test_an_optimizer_must_be_a_class():
@@ -53,7 +60,7 @@ def test_an_optimizer_must_be_a_class():
 def test_the_logistic_link_predicts_probabilities():
     chances = 1 / (1 + np.exp(-X @ (6 * TRUTH)))
     clicks = np.random.default_rng(1).random(len(X)) < chances
-    model = PrivateGLM(link="logistic", radius=6, epsilon=4, random_state=0).fit(X, clicks)
+    model = PrivateGLM(link="logistic", epsilon=4, random_state=0).fit(X, clicks)
     assert np.abs(model.predict(X) - chances).mean() < 0.06
 
 
