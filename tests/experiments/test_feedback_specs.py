@@ -90,7 +90,7 @@ def test_stepping_gives_the_compiled_loops_numbers():
 def test_a_foreign_environment_with_masks_users_and_no_box(space):
     dpbandit.check_environment(Shop, space=space)
     dpbandit.check_agent("linucb", Shop(space))
-    agents = ["linucb", {"name": "dp-ucb", "epsilon": 50, "rounds_per_user": 2}]
+    agents = ["linucb", {"name": "dp-ucb", "epsilon": 50, "rounds_per_user": 2, "link": "logistic"}]
     results = run(environment={"id": Shop, "space": space}, agent=agents)
     summary = results.summary
     assert summary.uniform_regret[0] == pytest.approx(750, rel=0.06)

@@ -51,10 +51,8 @@ class RunningGram(Calibrated):
         self._by_round = checks.choice("mechanism", mechanism, ("blt", "tree")) == "tree"
         self.clip = checks.number("clip", clip, above=0, least=1e-70, most=1e70)
         self._horizon, self._releases = horizon, releases
-        self.factorization = (  # all of a user's rounds may fall between two releases
-            Tree(horizon, budget.rounds_per_user)
-            if self._by_round
-            else Toeplitz.square_root(max(releases, 1))
+        self.factorization = (
+            Tree(horizon) if self._by_round else Toeplitz.square_root(max(releases, 1))
         )
         sensitivity, uses = math.sqrt(2) * self.clip**2, self.factorization.uses
         self._charge = calibrated_charge(sensitivity, 2.0, uses, horizon, budget)
