@@ -67,7 +67,7 @@ def cost(
         int | None,
         typer.Option(metavar="N", help="The most to try. By default 100,000, or all that it has."),
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each setting.")] = 10,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each setting.")] = 6,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default results/NAME-cost.")
     ] = None,
