@@ -43,7 +43,6 @@ def run(title: str, spec: str, out: str | None = None, jobs: int = 1) -> None:
 
 
 def main() -> None:
-    print(machine("numba"))
     heading("command", "seconds", "peak MB of a process")
     report("`reproduce`, compiling", "reproduce", "--out", "first")
     report("`reproduce`, compiled", "reproduce", "--out", "second")
@@ -70,6 +69,7 @@ def main() -> None:
     report("`describe` of a log of 100,000 rows", "describe", *LOG)
     report("`cost` of it", "cost", *LOG, "--jobs", "1")
     report("`audit dp-cfw`", "audit", "dp-cfw")
+    print(f"\n{machine('numba')}")  # last, since a child's peak starts at this process's memory
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
-import llvmlite.binding
 
 import dpbandit
 
@@ -54,6 +53,8 @@ def loop(name: str, horizon: int, **environment: Any) -> float:
 
 def machine(*packages: str) -> str:
     """The processor and the versions that a table was measured with."""
+    import llvmlite.binding
+
     versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
     processor = f"{platform.machine()} ({llvmlite.binding.get_host_cpu_name()})"
     return f"Measured on {processor}; Python {platform.python_version()}, {', '.join(versions)}."
