@@ -79,5 +79,5 @@ class CorrectiveAgent(CompiledAgent):
         raise NotImplementedError
 
     def epoch_policy(self) -> Policy:
-        parameters, intercepts, bonuses, jitters = self.learner.release
-        return Policy(Packed.of(parameters), np.array([intercepts + bonuses, jitters]))
+        parameters, offsets, jitters = self.learner.play
+        return Policy(Packed.of(parameters), np.array([offsets, jitters]))

@@ -32,11 +32,11 @@ from dpbandit.privacy.mechanisms.moments import Moments
 from dpbandit.privacy.mechanisms.survey import Survey
 from dpbandit.privacy.mechanisms.votes import Votes
 
-_MOST_WARM_UPS = 3
+_MOST_WARM_UPS = 5
 
 
 def _levels() -> tuple[Floats, Floats]:
-    """A grid for the median reward, in declared bounds, and its log prior. 0 is an even bet."""
+    """A grid for the median reward, about the last guess at it, and its log prior. 0 is an even bet."""
     logs = np.arange(-7, 11, 0.01)
     away = np.abs(logs + 0.3)
     prior = np.logaddexp(1.6 - 2 * away, -0.3 * away)  # near the bound, or else anywhere
@@ -47,10 +47,11 @@ def _levels() -> tuple[Floats, Floats]:
 _LEVELS, _LOG_PRIOR = _levels()
 
 
-class Release(NamedTuple):
+class Play(NamedTuple):
+    """How to score the arms during a stage."""
+
     parameters: Floats  # (models, dim)
-    intercepts: Floats  # (arms,)
-    bonuses: Floats  # (arms,)
+    offsets: Floats  # (arms,): intercepts and bonuses
     jitters: Floats  # (arms,): the deviation of the noise to add to each score
 
 
@@ -77,14 +78,15 @@ class Learner:
         self._schedule = Schedule(problem, budget, self._tuning, self.ball.p, self._memory)
         self._features = Features(problem)
         self._link, self.pause, self._warm_ups = links.of(problem).code, 0, 0
-        self._locate()
+        self._residuals = Residuals(problem, self._tuning)
+        self._locate(0.0)
 
     def close(self) -> None:
         """Make the current stage's releases, and begin the next stage."""
         stats, epoch, fit, rng = self.statistics, self.epoch, self.fit, self._rng
         names, rounds = [charge.name for charge in epoch.charges], len(epoch.rounds)
         if LEVEL in names:
-            grid = self.problem.reward_bound * _LEVELS
+            grid = fit.level + self._residuals.first / 0.4 * _LEVELS
             level = median(stats.rewards, grid, _LOG_PRIOR, epoch.take(LEVEL), rng)
             poisson = self._link == links.POISSON
             return self._restart(math.log(max(level, 0) + POISSON_FLOOR) if poisson else level)
@@ -94,19 +96,20 @@ class Learner:
             released = stats.moments.release(charge := epoch.take(MOMENTS), rng)
             kept = min(1 - self._tuning.forgetting, math.exp(-rounds / self._memory))
             holds = fit.observe(released, rounds, charge.carry, kept)
-            missed = self._link == links.IDENTITY and fit.off_level(released, rounds)
+            missed = self._link == links.IDENTITY and fit.misjudged(released, rounds)
             if missed and self._warm_ups < _MOST_WARM_UPS and not self._ending():
-                return self._locate()
+                return self._locate(fit.level)
         if SURVEY in names:
             survey = stats.survey.release(epoch.take(SURVEY), rng)
-            tolerance = 0.8 if fit.vertices.dense else 0.3  # the Gram matrices show small offsets
+            tolerance = 0.6 if fit.vertices.dense else 0.3  # the Gram matrices show small offsets
             if not self._ending() and self._features.observe(survey, rounds, tolerance):
                 return self._begin(self._schedule.survey(self.pause), fit.level)
         if MOMENTS not in names or not (holds or self._ending()):
             return self._restart(fit.level)
 
         if DIRECTIONS in names:
-            fit.add_directions(stats.pull.release(epoch.take(DIRECTIONS), rng))
+            charge = epoch.take(DIRECTIONS)
+            fit.add_directions(stats.pull.release(charge, rng), rounds, charge.scale)
         if PICKS in names:
             weight, taken = epoch.carried(PICKS) * (fit.epochs > 1), fit.vertices.taken()
             log_odds = fit.vertices.sign_log_odds()
@@ -117,7 +120,8 @@ class Learner:
 
     def predictor(self) -> tuple[Floats, Floats]:
         """The present parameters and intercepts."""
-        return self.release.parameters, self.release.intercepts
+        parameters, intercepts = self.fit.vertices.in_features(self._weights())
+        return parameters, intercepts + np.zeros(self.problem.arms)
 
     def in_ball(self, parameters: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
         """All arms scaled into the ball by one factor, which changes no choice between them."""
@@ -129,17 +133,19 @@ class Learner:
         level = np.mean(intercepts + parameters @ centre)
         return factor * parameters, level + factor * (intercepts - level)
 
+    def _weights(self) -> Floats:
+        return self.fit.weights
+
     def _ending(self) -> bool:
         return self.pause >= self.problem.horizon
 
-    def _locate(self) -> None:
+    def _locate(self, level: float) -> None:
         """Find the rewards' level, unless the link bounds them."""
-        self._residuals = Residuals(self.problem, self._tuning)
         self._warm_ups += 1
         if self._link == links.LOGISTIC:
             self._restart(0.0)
         else:
-            self._begin(self._schedule.warm_up(self.pause, self._warm_ups), 0.0)
+            self._begin(self._schedule.warm_up(self.pause, self._warm_ups), level)
 
     def _begin(self, charges: list[Charge], level: float) -> None:
         """A stage of uniform play that fits nothing."""
@@ -166,7 +172,6 @@ class Learner:
             fit.refit()
         if self._ending():
             self.pause += 1
-            self._publish(np.zeros(self.problem.models), np.zeros(self.problem.models))
         else:
             self._open(self._charges())
 
@@ -202,11 +207,12 @@ class Learner:
             values=np.zeros((2, slots)),
         )
         self.pause = epoch.rounds.stop
-        self._publish(*fit.exploration(self._schedule.noise))
+        self._publish()
 
-    def _publish(self, bonuses: Floats, jitters: Floats) -> None:
-        parameters, intercepts = self.fit.vertices.in_features(self.fit.weights)
-        each = np.zeros(self.problem.arms)
-        if not self.fit.epochs:  # so that ties are exact
-            parameters, intercepts = 0 * parameters, self.fit.level + each
-        self.release = Release(parameters, each + intercepts, each + bonuses, each + jitters)
+    def _publish(self) -> None:
+        fit, each = self.fit, np.zeros(self.problem.arms)
+        parameters, intercepts = fit.vertices.in_features(fit.weights)
+        bonuses, jitters = fit.exploration(self._schedule.noise)
+        if not fit.epochs:  # so that ties are exact
+            parameters, intercepts = 0 * parameters, fit.level + each
+        self.play = Play(parameters, each + intercepts + bonuses, each + jitters)

@@ -23,7 +23,7 @@ PICKS, DIRECTIONS = "new vertices", "new directions"
 
 MOST_COORDINATES = 256  # that are fitted all at once, at a cost of their square a round
 _MOST_FLOATS = 2**23  # in all models' matrices of one kind
-_FEWEST_EPOCHS = 10  # so that a change is noticed in time
+_FEWEST_EPOCHS = 12  # so that a change is noticed in time
 _SURVEYS, _SURVEY_SHARE = (0, 1, 3, 7, 15), 0.03  # the epochs that check the features, and how
 
 
@@ -57,11 +57,12 @@ class Schedule:
         return max(self._users / self._pick_users, 1)
 
     def warm_up(self, start: int, attempt: int) -> list[Charge]:
-        users = attempt * self._tuning.warm_up / self._budget.pure + 3
+        users = min(attempt, 2) * self._tuning.warm_up / self._budget.pure + 3
         return [median_charge(LEVEL, 1.0, self._rounds(start, min(users, 1e6)))]
 
     def survey(self, start: int) -> list[Charge]:
-        return [Survey.charge(SURVEY, 1.0, self._rounds(start, 10 * (self.noise + 1)))]
+        users = (self.noise + 1) * max(10, 3 * math.sqrt(self._problem.dim))
+        return [Survey.charge(SURVEY, 1.0, self._rounds(start, users))]
 
     def wants_all(self, fit: Fit, features: Features) -> bool:
         """Whether one Gaussian release of every coordinate now beats picking among them."""
@@ -91,18 +92,23 @@ class Schedule:
             * problem.models
             * (tuning.first_stretch if first and oracle != "none" else 1)
         )
+        if oracle == "directions":  # each has noise on every coordinate
+            users = max(users, (self.noise + 1) * problem.dim / 3 * problem.models)
         if oracle == "none":
             users *= features.spikiness
-        longest = max(self._memory / 6, self._pick_users * problem.models)
+        longest = max(self._memory / 7, self._pick_users * problem.models)
         rounds = self._rounds(start, min(users, longest, problem.horizon / _FEWEST_EPOCHS))
         failing = 1.0 if oracle == "none" else (1 - min(chance / PICK_CHANCE, 1)) ** 2
         self._users *= 1 + tuning.pick_growth + (tuning.growth - tuning.pick_growth) * failing
 
         # The picks' share takes few values, since each plan is calibrated once.
         search = 0.0 if oracle == "none" else tuning.pick_share * (1 - round(2.5 * failing) / 4)
-        surveyed = _SURVEYS[: 2 if oracle == "none" or features.covariance is not None else None]
-        survey = _SURVEY_SHARE * (fit.epochs in surveyed)
-        survey *= oracle != "none" or features.covariance is None
+        survey = 0.0
+        if fit.epochs in _SURVEYS and features.covariance is None:
+            needed = (5 * self.noise / len(rounds)) ** 2  # to see rows that all point one way
+            survey = min(_SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2)
+        elif fit.epochs < 2 and oracle != "none":  # for the rows' support alone
+            survey = _SURVEY_SHARE
         search *= 1 - survey
 
         def mu(share: float) -> float:

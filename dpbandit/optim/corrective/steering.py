@@ -35,12 +35,6 @@ class SteeredLearner(Learner):
 
     steering: Steering
 
-    def predictor(self) -> tuple[Floats, Floats]:
-        parameters, intercepts = self.fit.vertices.in_features(
-            self.fit.weights + self.steering.steps
-        )
-        return parameters, intercepts + np.zeros(self.problem.arms)
-
     def advance(self) -> None:
         if self.next_pause == self.pause:
             self.close()
@@ -51,6 +45,9 @@ class SteeredLearner(Learner):
         super().close()
         if self.pause > self.problem.horizon:
             self._rest()
+
+    def _weights(self) -> Floats:
+        return self.fit.weights + self.steering.steps
 
     def _charges(self) -> list[Charge]:
         charges = self._schedule.epoch(self.pause, self.fit, self._features, spare=_SHARE)

@@ -70,7 +70,7 @@ class Tuning:
     forgetting: float = 0.15
     optimism: float = 0.13
     jitter: float = 0.057
-    change: float = 0.1
+    change: float = 0.06
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -20,7 +20,7 @@ def users_of(released: NoisyMoments, total: int, traffic: Floats, trust: bool) -
     even = total / len(traffic)
     surprise = released.users - expected
     gain = 1 / (1 + (released.noise / COUNT_WEIGHT / (0.4 * even)) ** 2)
-    users: Floats = np.maximum(expected + gain * (surprise - surprise.mean()), even / 30)
+    users: Floats = np.maximum(expected + gain * (surprise - surprise.mean()), 0.01)
     return users * (total / float(users.sum()))
 
 

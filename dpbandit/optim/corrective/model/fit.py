@@ -57,8 +57,12 @@ class Fit:
             size = self._pick_weight() / (growth * (1 + rank)) ** 0.25
             self.vertices.add_picks(indices[:, rank], size * signs[:, rank])
 
-    def add_directions(self, gradients: Floats) -> None:
-        self.vertices.add_directions(gradients, self._pick_weight())
+    def add_directions(self, gradients: Floats, rounds: int, noise: float) -> None:
+        """A direction's weight is small while it is mostly noise."""
+        signal = rounds * self.traffic / self.vertices.dim
+        self.vertices.add_directions(
+            gradients, self._pick_weight() * signal / np.hypot(signal, noise / 2)
+        )
 
     def _pick_weight(self) -> Floats:
         return (
@@ -123,7 +127,7 @@ class Fit:
         if self.residuals.may_hide_a_tail(self.level):  # a neglected arm is tried until it shows
             enough = min(150 * noise + 100, problem.horizon / (8 * models))
             neglected = (self.traffic < 0.25 / models) & (self._seen < enough)
-            bonuses += problem.reward_bound * neglected
+            bonuses += 100 * self.residuals.unit() * neglected
         return bonuses, tuning.jitter * deviations
 
     def observe(self, released: NoisyMoments, rounds: int, carry: float, kept: float) -> bool:
@@ -134,7 +138,9 @@ class Fit:
         residuals.observe(released, users, 0.5 + 0.5 * released.noise * np.sqrt(self._width))
         residuals.explain(self.explained * residuals.first**2)
 
-        refuted = self._settled > _SETTLING and self._refuted(released, users)
+        refuted = self._settled > _SETTLING and (
+            residuals.relapsed(self.traffic) or self._refuted(released, users)
+        )
         now, lasting = curvature.deviations(released, users, self.emphasis)
         root = vertices.root
         if vertices.dense:
@@ -151,7 +157,7 @@ class Fit:
         sampling = (
             (squares[:, None, None] * scaled) * (identity + now / (1 + released.noise)) * scaled.mT
         )
-        vertices.root = curvature.corrected(root, lasting)
+        vertices.follow(curvature.corrected(root, lasting))
 
         posterior = vertices.posterior
         posterior.forget(np.full(len(users), kept))
@@ -163,11 +169,13 @@ class Fit:
         posterior.forget(valid)
         self.continued, self._seen = 1.0 * (valid == 1), (self._seen + users) * valid
         self.epochs, self.users = self.epochs + 1, self.users + rounds / len(users)
-        self._settled = 0 if (residuals.tail > residuals.limits[:, 0]).any() else self._settled + 1
+        self._settled = 0 if residuals.found_far_tail() else self._settled + 1
         return not refuted
 
     def _refuted(self, released: NoisyMoments, users: Floats) -> bool:
         """Whether the clipped residuals fall as the standardised predictions rise."""
+        if self.traffic @ self.residuals.size < 0.5:  # a change leaves most of them large
+            return False
         weights = self.weights.copy()
         weights[:, 0] -= self.level
         whitened = times(self.vertices.root.mT, weights)
@@ -178,11 +186,12 @@ class Fit:
         error = math.sqrt(released.noise**2 / squares + 1 / users.sum())
         return -covariance > self._tuning.change + (EVIDENCE - 1) * error
 
-    def off_level(self, released: NoisyMoments, rounds: int) -> bool:
-        """Whether nearly all the first epoch's rewards lay far to one side of the level."""
-        if self.epochs != 1 or self.traffic @ self.residuals.size < 0.8:
-            return False
-        noise = released.noise * math.sqrt(len(self.traffic))
-        return bool(
+    def misjudged(self, released: NoisyMoments, rounds: int) -> bool:
+        """Whether the first epoch found the rewards far from the level, or of another size."""
+        residuals, noise = self.residuals, released.noise * math.sqrt(len(self.traffic))
+        if self.epochs != 1 or not 1 / 9 < residuals.first / residuals.guess < 5:
+            return self.epochs == 1
+        one_sided = (
             abs(released.gradient[:, 0].sum()) > 0.3 * rounds * self.emphasis[0, 0] + 2 * noise
         )
+        return bool(one_sided and self.traffic @ residuals.size > 0.8)

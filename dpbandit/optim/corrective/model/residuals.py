@@ -22,6 +22,7 @@ _SIZES = 1 - _INSIDE - 2 * np.expm1(-(_CLIPS**2) / 2) / (math.sqrt(2 * math.pi) 
 _OCTAVES = np.arange(-4, 2.1, 0.2)  # that a spread may move by in one epoch
 _DRIFT = 0.2  # and the number that it is expected to
 _WIDEST = 10.0  # clip, in spreads; what lies beyond is followed as outliers
+_FAR = 8.0  # in first spreads: nearer outliers may come from a change of the parameters
 _FLOOR = 0.25  # of the first spread
 
 
@@ -47,16 +48,19 @@ class Residuals:
         self._per_spread = 0.5 if self._link == links.POISSON else 1.0  # of a prediction
         self.tail, self._tail_variance = np.zeros((2, models))
         self._outliers = np.zeros((3, models, BINS))  # weighted counts; their weights; variances
-        self._epochs = 0
+        self._declared, self._epochs = problem.declares("reward_bound"), 0
         self.restart()
 
     def restart(self) -> None:
-        """Doubt the spread as at first. The tails stay."""
+        """Doubt the spread as at first. Only far tails stay."""
         self._bulk = self._firsts = np.full(len(self.tail), self.first)
         self.spread: Floats = np.maximum(self._bulk, np.sqrt(self._tail_variance))
         self.size = np.full(len(self.tail), 0.6)
+        self.guess, far = self.first, self.tail > _FAR * self.first
+        self.tail, self._tail_variance = self.tail * far, self._tail_variance * far
+        self._outliers *= far[:, None]
         self._deviation = 0.5 if self._epochs > 3 else 2.5  # of the spread, in octaves
-        self._epochs, self._explained = 0, 0.0
+        self._epochs, self._explained, self._least = 0, 0.0, 1.0
 
     def unit(self) -> float:
         """The size of what there may be to explain."""
@@ -64,11 +68,21 @@ class Residuals:
 
     def remaining(self) -> Floats:
         """The size of what each arm may still have to explain."""
-        return self._per_spread * np.sqrt(self.first * self.spread)
+        return self._per_spread * np.sqrt(self._firsts * self.spread)
 
     def may_hide_a_tail(self, level: float) -> bool:
-        """Whether the declared bound leaves room for rewards far beyond those that were seen."""
-        return self._link == links.IDENTITY and self._bound - abs(level) > 15 * self.first
+        """Whether the declared bound, if any, leaves room for rewards far beyond those seen."""
+        room = not self._declared or self._bound - abs(level) > 15 * self.first
+        return self._link == links.IDENTITY and (room or bool(self.tail.any()))
+
+    def found_far_tail(self) -> bool:
+        """Whether the last epoch showed a tail that was beyond its clip."""
+        return bool((self.tail > np.maximum(self.limits[:, 0], _FAR * self.first)).any())
+
+    def relapsed(self, traffic: Floats) -> bool:
+        """Whether residuals that had become small are about as large as at first."""
+        self._least = min(self._least, float(traffic @ (self.spread / self._firsts)))
+        return self._least < 0.45 and float(traffic @ (self._bulk / self._firsts)) > 0.8
 
     def choose_clip(self, precision: Floats, spikiness: float, levels: Floats) -> None:
         """Narrow while privacy noise outweighs sampling noise, and wider as that turns.

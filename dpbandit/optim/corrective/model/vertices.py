@@ -39,6 +39,7 @@ class Vertices:
         self.posterior = Posterior(np.full(models, level))
         self.dense, self.chance, self.pick_size = False, PICK_CHANCE, math.inf
         self._guesses, self._chances, self._real = np.zeros((3, models, 1))  # of picks; else 0
+        self._public_root: Floats | None = None
         self._new = np.ones((models, 1), np.bool_)
         self._tried, self._gap, self._age = 0, 0.0, 0
 
@@ -63,7 +64,7 @@ class Vertices:
         )
         return models, self.indices[models, slots]
 
-    def add_picks(self, indices: Ints, weights: Floats) -> None:
+    def add_picks(self, indices: Ints, weights: Floats, chance: float = 0.0) -> None:
         """Give each model one vertex, whose weight is either about this or 0."""
         fresh = ~(self.indices == indices[:, None]).any(1)
         if not (self.indices[:, 1:] == UNUSED).any(1).all():
@@ -72,7 +73,7 @@ class Vertices:
         (models,) = np.nonzero(fresh & free.any(1))
         where = models, 1 + free[models].argmax(1)
         self.indices[where], self._guesses[where] = indices[models], weights[models]
-        self._chances[where], self._new[where] = self.chance, True
+        self._chances[where], self._new[where] = chance or self.chance, True
         self._tried += len(models)
 
     def add_directions(self, gradients: Floats, sizes: Floats) -> None:
@@ -81,7 +82,7 @@ class Vertices:
             first = self.dim + self.indicators + len(self.directions)
             lengths = np.linalg.norm(gradients, axis=1, keepdims=True)
             self.directions = np.concatenate([self.directions, gradients / (lengths + 1e-300)])
-            self.add_picks(first + np.arange(len(gradients)), sizes)
+            self.add_picks(first + np.arange(len(gradients)), sizes, 0.999)
 
     def add_all(self, components: bool) -> None:
         """Add every coordinate, or else the public covariance's leading components."""
@@ -102,7 +103,17 @@ class Vertices:
                 indices[np.flatnonzero(indices == UNUSED)[: len(missing)]] = missing
             if covariance is not None and untouched:
                 self.root[:, 1 : 1 + self.dim, 1 : 1 + self.dim] = axes * sizes
+        if covariance is not None and untouched:
+            self._public_root = self.root[0].copy()
         self._new |= self._guesses == 0
+
+    def follow(self, root: Floats) -> None:
+        """Move to a new root, less a part: an arm must stay ready for users that it now loses."""
+        everyone = self._public_root
+        if everyone is None:
+            everyone = np.eye(root.shape[1]) * self._size
+            everyone[0, 0] = 1
+        self.root = root + (everyone - root) / 8
 
     def refit(self, unit: float, *, rescaled: bool, unexplained: bool) -> None:
         """Update the posterior, and drop the picks that it refutes. `unit` is a spread."""
