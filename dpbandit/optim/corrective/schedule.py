@@ -142,7 +142,7 @@ class Schedule:
         return (small or long) and fit.unexplained
 
     def _count_picks(self, users: float) -> int:
-        more = self._tuning.more_picks * math.log2(max(users / self._pick_users, 1))
+        more = math.log2(max(users / self._pick_users, 1)) / 2
         return int(min(1 + more + 4 / (1 + 1.5 * self.noise), 6, self._candidates))
 
     def _rounds(self, start: int, users: float) -> range:

@@ -24,7 +24,6 @@ class Tuning:
         first_stretch: The first epoch with picks is this much longer, as no votes are carried in.
         growth: Of an epoch's length, with every coordinate or once picks fail.
         pick_growth: The same while picks succeed.
-        more_picks: Picks that an epoch gains each time that its length doubles.
         carry: The weight of an epoch's gradient in the next one's release.
         vote_carry: The same for its votes.
         pick_share: Of the budget, while picks succeed.
@@ -33,7 +32,8 @@ class Tuning:
         patience: Or once an arm has had this many users, times s and dim, and much is unexplained.
         clip: Of a residual at first, in spreads.
         clip_rise: The clip's growth with the ratio of sampling noise to privacy noise.
-        damping: The loss's curvature is overstated by this factor.
+        damping: The loss's curvature is overstated by this factor, with every coordinate.
+        pick_damping: The same with picks.
         pick_weight: The prior mean of a pick's weight, in spreads.
         pick_decay: The fall in its chance of not being zero, for each epoch that has passed.
         signal: The prior median of the predictions' standard deviation, in spreads.
@@ -53,7 +53,6 @@ class Tuning:
     first_stretch: float = 2.1
     growth: float = 0.2
     pick_growth: float = 0.073
-    more_picks: float = 0.44
     carry: float = 0.46
     vote_carry: float = 0.6
     pick_share: float = 0.89
@@ -62,7 +61,8 @@ class Tuning:
     patience: float = 2.4
     clip: float = 0.33
     clip_rise: float = 0.61
-    damping: float = 1.5
+    damping: float = 1.2
+    pick_damping: float = 1.5
     pick_weight: float = 0.34
     pick_decay: float = 0.2
     signal: float = 2.8

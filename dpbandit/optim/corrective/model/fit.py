@@ -149,7 +149,7 @@ class Fit:
                 released, users, self.emphasis, axis, now, vertices.root
             )
         identity, scaled = np.eye(now.shape[1]), self.emphasis[:, :, None]
-        slope = tuning.damping / self._spikiness * users * residuals.slope(self.weights[:, 0])
+        slope = (tuning.damping / self._spikiness if vertices.dense else tuning.pick_damping) * users * residuals.slope(self.weights[:, 0])
         jacobian = (slope[:, None, None] * scaled) * ((identity + now) @ vertices.root.mT)
         # Under privacy noise the deviation counts less, so that this stays positive definite.
         # Carried gradients are counted again in later epochs, so their noise is overstated.
