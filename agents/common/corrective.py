@@ -21,7 +21,7 @@ from dpbandit.privacy import Budget
 
 class Policy(NamedTuple):
     parameters: Packed
-    offsets: Floats  # (2, arms): the intercept with its bonus; the deviation of a score's noise
+    offsets: Floats  # as in `Play`
 
 
 @inlined
@@ -79,5 +79,5 @@ class CorrectiveAgent(CompiledAgent):
         raise NotImplementedError
 
     def epoch_policy(self) -> Policy:
-        parameters, offsets, jitters = self.learner.play
-        return Policy(Packed.of(parameters), np.array([offsets, jitters]))
+        parameters, offsets = self.learner.play
+        return Policy(Packed.of(parameters), offsets)

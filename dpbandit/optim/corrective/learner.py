@@ -14,8 +14,8 @@ from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.ball import Ball
 from dpbandit.optim.corrective.model.features import Features
 from dpbandit.optim.corrective.model.fit import Fit
-from dpbandit.optim.corrective.model.residuals import Residuals
-from dpbandit.optim.corrective.rounds import POISSON_FLOOR, Statistics
+from dpbandit.optim.corrective.model.residuals import FIRST_SPREAD, Residuals
+from dpbandit.optim.corrective.rounds import POISSON_FLOOR, UNUSED, Statistics
 from dpbandit.optim.corrective.schedule import (
     DIRECTIONS,
     LEVEL,
@@ -33,11 +33,12 @@ from dpbandit.privacy.mechanisms.survey import Survey
 from dpbandit.privacy.mechanisms.votes import Votes
 
 _MOST_WARM_UPS = 5
+_NO_SURVEY = Survey(np.zeros(0), 1.0)
 
 
 def _levels() -> tuple[Floats, Floats]:
-    """A grid for the median reward, about the last guess at it, and its log prior. 0 is an even bet."""
-    logs = np.arange(-7, 11, 0.01)
+    """Steps from the last level to the median reward, and their log prior. 0 is an even bet."""
+    logs = np.arange(-7, 11, 0.02)
     away = np.abs(logs + 0.3)
     prior = np.logaddexp(1.6 - 2 * away, -0.3 * away)  # near the bound, or else anywhere
     prior -= np.log(2 * np.exp(prior).sum())
@@ -51,8 +52,7 @@ class Play(NamedTuple):
     """How to score the arms during a stage."""
 
     parameters: Floats  # (models, dim)
-    offsets: Floats  # (arms,): intercepts and bonuses
-    jitters: Floats  # (arms,): the deviation of the noise to add to each score
+    offsets: Floats  # (2, arms): the intercept with its bonus; the deviation of a score's noise
 
 
 class Learner:
@@ -85,36 +85,35 @@ class Learner:
         """Make the current stage's releases, and begin the next stage."""
         stats, epoch, fit, rng = self.statistics, self.epoch, self.fit, self._rng
         names, rounds = [charge.name for charge in epoch.charges], len(epoch.rounds)
+        level, going_on = fit.prior.level, self.pause < self.problem.horizon
         if LEVEL in names:
-            grid = fit.level + self._residuals.first / 0.4 * _LEVELS
+            grid = level + self._residuals.first / FIRST_SPREAD * _LEVELS
             level = median(stats.rewards, grid, _LOG_PRIOR, epoch.take(LEVEL), rng)
             poisson = self._link == links.POISSON
             return self._restart(math.log(max(level, 0) + POISSON_FLOOR) if poisson else level)
 
-        holds = True
+        verdict = "changed"  # after a survey alone, there is no fit to go on with
         if MOMENTS in names:
-            released = stats.moments.release(charge := epoch.take(MOMENTS), rng)
+            charge = epoch.take(MOMENTS)
             kept = min(1 - self._tuning.forgetting, math.exp(-rounds / self._memory))
-            holds = fit.observe(released, rounds, charge.carry, kept)
-            missed = self._link == links.IDENTITY and fit.misjudged(released, rounds)
-            if missed and self._warm_ups < _MOST_WARM_UPS and not self._ending():
-                return self._locate(fit.level)
-        if SURVEY in names:
+            verdict = fit.observe(stats.moments.release(charge, rng), rounds, charge.carry, kept)
+        if going_on and verdict == "misjudged" and self._warm_ups < _MOST_WARM_UPS:
+            return self._locate(level)
+        if going_on and SURVEY in names:
             survey = stats.survey.release(epoch.take(SURVEY), rng)
-            tolerance = 0.6 if fit.vertices.dense else 0.3  # the Gram matrices show small offsets
-            if not self._ending() and self._features.observe(survey, rounds, tolerance):
-                return self._begin(self._schedule.survey(self.pause), fit.level)
-        if MOMENTS not in names or not (holds or self._ending()):
-            return self._restart(fit.level)
+            if self._features.observe(survey, rounds, dense=fit.vertices.dense):
+                return self._begin(self._schedule.survey(self.pause), level)
+        if going_on and verdict == "changed":
+            return self._restart(level)
 
         if DIRECTIONS in names:
             charge = epoch.take(DIRECTIONS)
             fit.add_directions(stats.pull.release(charge, rng), rounds, charge.scale)
         if PICKS in names:
-            weight, taken = epoch.carried(PICKS) * (fit.epochs > 1), fit.vertices.taken()
-            log_odds = fit.vertices.sign_log_odds()
-            picks = stats.votes.choose(self._votes, weight, taken, log_odds, epoch.take(PICKS), rng)
-            fit.add_picks(*picks, self._schedule.growth)
+            earlier = self._votes, epoch.carried(PICKS) * (fit.epochs > 1)
+            public = fit.vertices.taken(), fit.prior.sign_log_odds()
+            indices, signs = stats.votes.choose(*earlier, *public, epoch.take(PICKS), rng)
+            fit.add_picks(indices, signs, self._schedule.growth)
             self._votes = stats.votes
         return self._next_epoch()
 
@@ -135,9 +134,6 @@ class Learner:
 
     def _weights(self) -> Floats:
         return self.fit.weights
-
-    def _ending(self) -> bool:
-        return self.pause >= self.problem.horizon
 
     def _locate(self, level: float) -> None:
         """Find the rewards' level, unless the link bounds them."""
@@ -166,11 +162,11 @@ class Learner:
         fit, schedule, features = self.fit, self._schedule, self._features
         fit.refit()
         if not fit.vertices.dense and schedule.wants_all(fit, features):
-            fit.vertices.add_all(components=self.problem.dim > MOST_COORDINATES)
+            fit.add_all(components=self.problem.dim > MOST_COORDINATES)
             if not fit.epochs:
                 schedule.begin_dense()
             fit.refit()
-        if self._ending():
+        if self.pause == self.problem.horizon:
             self.pause += 1
         else:
             self._open(self._charges())
@@ -183,26 +179,28 @@ class Learner:
         self.epoch = epoch = self.privacy.book(charges)
         names, fit, dim = [charge.name for charge in charges], self.fit, self.problem.dim
         (models, slots), basis = fit.weights.shape, fit.vertices.basis()
-        noise = epoch[MOMENTS].scale if MOMENTS in names else 1.0
-        whitening, moments = fit.design(len(epoch.rounds), noise), Moments.empty(models, slots)
+        fit.plan(len(epoch.rounds), epoch[MOMENTS].scale if MOMENTS in names else 1.0)
+        moments = Moments.empty(models, slots)
         if fit.epochs:
             weights = epoch.carried(MOMENTS) * fit.continued
             moments.carry_from(self.statistics.moments, weights)
-            fit.vertices.posterior.carry(weights)
+            fit.posterior.carry(weights)
         self.statistics = Statistics(
             start=epoch.rounds.start,
             link=self._link,
             basis=basis,
             weights=fit.weights,
-            whitening=whitening,
+            whitening=fit.design.whitening.astype(np.float32),
+            used=slots - (basis.vertices != UNUSED)[:, ::-1].argmax(1),
             limits=fit.residuals.limits,
             lowest_bin=float(fit.residuals.edges[0]),
             rewards=np.zeros(len(epoch.rounds) * (LEVEL in names)),
             moments=moments,
             votes=Votes.empty(models * (PICKS in names), dim + basis.indicators),
             pull=GaussianSum(np.zeros((models * (DIRECTIONS in names), dim)), 1.0),
-            survey=Survey.empty(dim * (SURVEY in names), self._features.size * math.sqrt(dim)),
-            surveying=SURVEY in names,
+            survey=Survey.empty(dim, self._features.size * math.sqrt(dim))
+            if SURVEY in names
+            else _NO_SURVEY,
             point=np.zeros(dim + basis.indicators),
             values=np.zeros((2, slots)),
         )
@@ -210,9 +208,11 @@ class Learner:
         self._publish()
 
     def _publish(self) -> None:
-        fit, each = self.fit, np.zeros(self.problem.arms)
+        fit, problem = self.fit, self.problem
+        if not fit.epochs:  # every score ties, so play is uniform
+            self.play = Play(np.zeros((problem.models, problem.dim)), np.zeros((2, problem.arms)))
+            return
         parameters, intercepts = fit.vertices.in_features(fit.weights)
         bonuses, jitters = fit.exploration(self._schedule.noise)
-        if not fit.epochs:  # so that ties are exact
-            parameters, intercepts = 0 * parameters, fit.level + each
-        self.play = Play(parameters, each + intercepts + bonuses, each + jitters)
+        self.play = Play(parameters, np.empty((2, problem.arms)))
+        self.play.offsets[0], self.play.offsets[1] = intercepts + bonuses, jitters

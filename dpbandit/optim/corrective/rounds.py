@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dpbandit.core import links
 from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats, Ints
@@ -40,7 +43,8 @@ class Statistics(NamedTuple):
     link: int
     basis: Basis
     weights: Floats  # (models, slots): residuals are taken against these
-    whitening: Floats  # (models, slots, slots)
+    whitening: NDArray[np.float32]  # (models, slots, slots), which is quicker to read
+    used: Ints  # (models,): later slots hold nothing
     limits: Floats  # (models, 2): the residual that counts in full; the least of an outlier
     lowest_bin: float  # where the outliers' octaves begin
     rewards: Floats  # the warm-up's, for their median
@@ -48,7 +52,6 @@ class Statistics(NamedTuple):
     votes: Votes
     pull: GaussianSum  # the gradient that gives a direction
     survey: Survey
-    surveying: bool
     point: Floats  # scratch: the standard features and the indicators
     values: Floats  # scratch, (2, slots): the vertices' values; the whitened ones
 
@@ -60,14 +63,14 @@ def take(stats: Statistics, context: Floats, arm: int, reward: float, t: int) ->
         stats.rewards[t - stats.start] = reward
         return 0.0
     basis, point, dim = stats.basis, stats.point, context.shape[1]
-    if stats.surveying:  # any arm's row, since greedy play favours some
+    if stats.survey.totals.size:  # any arm's row, since greedy play favours some
         _standardise(basis, context[t % len(context)], point)
         add_row(stats.survey, point[:dim])
     model, row = row_index(arm, len(stats.weights)), context[row_index(arm, len(context))]
-    values, whitened = stats.values[0], stats.values[1]
+    values, whitened = stats.values[0, : stats.used[model]], stats.values[1, : stats.used[model]]
     vertex_values(basis, model, arm, row, values)
     length = _whiten(stats.whitening[model], values, whitened)
-    residual = _residual(stats.link, reward, dot(stats.weights[model], values))
+    residual = _residual(stats.link, reward, dot(values, stats.weights[model]))
     clip, bin_ = stats.limits[model, 0], INLIER
     clipped = vote = residual  # a logistic one is bounded already
     if stats.link != links.LOGISTIC:
@@ -129,7 +132,7 @@ def _standardise(basis: Basis, row: Floats, point: Floats) -> float:
 
 
 @reduction
-def _whiten(whitening: Floats, values: Floats, whitened: Floats) -> float:
+def _whiten(whitening: NDArray[np.float32], values: Floats, whitened: Floats) -> float:
     """Returns the length that `whitened` has been divided by."""
     squares = 0.0
     for i in range(values.size):

@@ -6,7 +6,7 @@ from typing import Literal
 from dpbandit.core.problem import Problem
 from dpbandit.optim.corrective.model.features import Features
 from dpbandit.optim.corrective.model.fit import Fit
-from dpbandit.optim.corrective.model.vertices import PICK_CHANCE
+from dpbandit.optim.corrective.model.prior import PICK_CHANCE
 from dpbandit.optim.corrective.tuning import Tuning
 from dpbandit.privacy import Budget, Charge
 from dpbandit.privacy.mechanisms.gaussian import GaussianSum
@@ -85,31 +85,15 @@ class Schedule:
 
     def epoch(self, start: int, fit: Fit, features: Features, spare: float) -> list[Charge]:
         """The next epoch's charges, whose shares of the budget add up to 1 - `spare`."""
-        problem, tuning, chance = self._problem, self._tuning, fit.vertices.chance
-        oracle, first = self._oracle(fit), fit.epochs == 0
-        users = (
-            self._users
-            * problem.models
-            * (tuning.first_stretch if first and oracle != "none" else 1)
-        )
-        if oracle == "directions":  # each has noise on every coordinate
-            users = max(users, (self.noise + 1) * problem.dim / 3 * problem.models)
-        if oracle == "none":
-            users *= features.spikiness
-        longest = max(self._memory / 7, self._pick_users * problem.models)
-        rounds = self._rounds(start, min(users, longest, problem.horizon / _FEWEST_EPOCHS))
-        failing = 1.0 if oracle == "none" else (1 - min(chance / PICK_CHANCE, 1)) ** 2
+        oracle, tuning = self._oracle(fit), self._tuning
+        rounds = self._rounds(start, self._length(oracle, fit, features))
+        failing = 1.0 if fit.vertices.dense else (1 - min(fit.prior.chance / PICK_CHANCE, 1)) ** 2
         self._users *= 1 + tuning.pick_growth + (tuning.growth - tuning.pick_growth) * failing
 
-        # The picks' share takes few values, since each plan is calibrated once.
-        search = 0.0 if oracle == "none" else tuning.pick_share * (1 - round(2.5 * failing) / 4)
-        survey = 0.0
-        if fit.epochs in _SURVEYS and features.covariance is None:
-            needed = (5 * self.noise / len(rounds)) ** 2  # to see rows that all point one way
-            survey = min(_SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2)
-        elif fit.epochs < 2 and oracle != "none":  # for the rows' support alone
-            survey = _SURVEY_SHARE
-        search *= 1 - survey
+        # The shares take few values, since each plan is calibrated once.
+        survey = self._survey_share(len(rounds), fit, features)
+        search = (1 - survey) * tuning.pick_share * (1 - round(2.5 * failing) / 4)
+        search *= {"coordinates": 1.0, "directions": 0.7, "none": 0.0}[oracle]
 
         def mu(share: float) -> float:
             return math.sqrt((1 - spare) * max(share, 1e-4))
@@ -118,13 +102,30 @@ class Schedule:
         if survey:
             charges.append(Survey.charge(SURVEY, mu(survey), rounds))
         if oracle == "directions":
-            charges.append(GaussianSum.empty(0, 0).charge(DIRECTIONS, mu(0.7 * search), rounds))
+            charges.append(GaussianSum.empty(0, 0).charge(DIRECTIONS, mu(search), rounds))
         if oracle == "coordinates":
             picks, self._picks = self._picks, self._count_picks(self._users)
-            charges.append(
-                Votes.charge(PICKS, mu(search), rounds, picks, self._vote_carry, self._picks)
-            )
+            carried = self._vote_carry, self._picks
+            charges.append(Votes.charge(PICKS, mu(search), rounds, picks, *carried))
         return charges
+
+    def _length(self, oracle: Oracle, fit: Fit, features: Features) -> float:
+        problem, users = self._problem, self._users
+        if fit.vertices.dense:
+            users *= features.spikiness
+        elif oracle == "directions":
+            users = max(users, (self.noise + 1) * problem.dim / 3)
+        elif not fit.epochs:
+            users *= self._tuning.first_stretch
+        longest = max(self._memory / 7, self._pick_users * problem.models)
+        return min(users * problem.models, longest, problem.horizon / _FEWEST_EPOCHS)
+
+    def _survey_share(self, rounds: int, fit: Fit, features: Features) -> float:
+        if features.covariance is not None:  # then only the rows' support is unknown
+            return _SURVEY_SHARE * (fit.epochs < 2 and not fit.vertices.dense)
+        needed = (5 * self.noise / rounds) ** 2  # to see rows that all point one way
+        share = min(_SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2)
+        return share * (fit.epochs in _SURVEYS)
 
     def _oracle(self, fit: Fit) -> Oracle:
         if fit.vertices.dense:
@@ -133,11 +134,12 @@ class Schedule:
         long = self._users > self.noise * self._problem.dim / 4
         if self._p >= 2 or (long and self._picks_fail(fit) and fit.epochs % 2):
             return "directions"
-        return "coordinates"
+        finished = fit.prior.chance < 0.15 and not fit.unexplained
+        return "none" if finished and fit.epochs % 3 else "coordinates"
 
     def _picks_fail(self, fit: Fit) -> bool:
         """Whether picks leave much unexplained: the parameter is dense, or the noise is high."""
-        small = fit.epochs > 1 and fit.vertices.pick_size < self._tuning.weak_weight
+        small = fit.epochs > 1 and fit.prior.pick_size < self._tuning.weak_weight
         long = fit.users > self._tuning.patience * max(self.noise, 1) * self._problem.dim
         return (small or long) and fit.unexplained
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dpbandit.core.rule import row_index
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import helper, inlined
 from dpbandit.optim.corrective.learner import Learner
@@ -57,13 +58,15 @@ class SteeredLearner(Learner):
         super()._open(charges)
         self._rest()
         if any(charge.name == MOMENTS for charge in charges):
-            fit, rounds = self.fit, len(self.epoch.rounds)
+            fit, design, rounds = self.fit, self.fit.design, len(self.epoch.rounds)
             self._sum = BookedSum(self.epoch.take(RUNNING), fit.weights.shape, self._rng)
-            slopes = _CAUTION * fit.gains[:, None] * fit.emphasis / rounds
-            terms = np.array([fit.variances, slopes, fit.traffic[:, None] * fit.emphasis**2])
+            slopes = _CAUTION * design.gains[:, None] * design.emphasis / rounds
+            terms = np.array([design.variances, slopes, fit.traffic[:, None] * design.emphasis**2])
             variance = self._sum.worst_deviation() ** 2 + 1e-6
             steps = self.steering.steps
-            self.steering = Steering(self._sum.sums, variance, terms, fit.inverse_root, steps)
+            self.steering = Steering(
+                self._sum.sums, variance, terms, design.inverse_root.copy(), steps
+            )
             self._draw()
 
     def _rest(self) -> None:
@@ -82,15 +85,16 @@ def steer(
     """Take in one user, release every model's running gradient, and follow it."""
     residual, models = take(stats, context, arm, reward, t), len(steering.sums.totals)
     if models:
-        add_increment(steering.sums, min(arm, models - 1), stats.values[1], clamp(residual, 1.0))
+        own = row_index(arm, models)
+        add_increment(steering.sums, own, stats.values[1, : stats.used[own]], clamp(residual, 1.0))
     for model in range(models):
         read_sum(steering.sums, model, t - stats.start, stats.values[0])
-        _follow(steering, model, t - stats.start + 1, stats.values[0])
+        _follow(steering, model, t - stats.start + 1, stats.values[0, : stats.used[model]])
 
 
 @helper
 def _follow(steering: Steering, model: int, rounds: int, gradient: Floats) -> None:
-    terms, steps = steering.terms, steering.steps[model]
+    terms, steps = steering.terms, steering.steps[model, : gradient.size]
     for j in range(steps.size):
         steps[j] = 0.0
     for i in range(steps.size):

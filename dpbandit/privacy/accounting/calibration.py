@@ -19,12 +19,18 @@ def affordable_rho(budget: Budget, charges: Sequence[Charge]) -> float:
     total = sum(charge.rho for charge in charges)
     if all(charge.noise == "gaussian" for charge in charges):
         return budget.mu**2 / 2 * _MARGIN / total
-    whole = Budget(budget.epsilon, budget.delta)  # k rounds cost what one does at k times each size
-    return _composed_rho(whole, steps_of(charges)) * _MARGIN / budget.rounds_per_user**2
+    # k rounds cost what one does at k times each size.
+    return (
+        _composed_rho(budget.epsilon, budget.delta, steps_of(charges))
+        * _MARGIN
+        / budget.rounds_per_user**2
+    )
 
 
 @functools.lru_cache(maxsize=1024)
-def _composed_rho(budget: Budget, steps: tuple[Step, ...]) -> float:
+def _composed_rho(epsilon: float, delta: float, steps: tuple[Step, ...]) -> float:
+    budget = Budget(epsilon, delta)
+
     def allowed(factor: float) -> bool:
         scaled = tuple((kind, size * factor) for kind, size in steps)
         return fits_grid(scaled) and composed_delta(scaled, budget.epsilon) <= budget.delta

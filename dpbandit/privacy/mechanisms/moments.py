@@ -83,19 +83,18 @@ def _triangle(size: int) -> tuple[Ints, Floats]:
 
 @helper
 def add_moments(moments: Moments, row: int, features: Floats, residual: float, bin_: int) -> None:
-    """Add one user. `features` is shortened in place; if it has overflowed, nothing adds."""
+    """Add one user. Missing features are 0. The rest are scaled in place, unless they overflow."""
     squares = dot(features, features)
     if not squares < 1e280:
         return
-    totals, size = moments.totals[row], moments.size
+    totals, start = moments.totals[row], _GRADIENT + moments.size
     factor, clipped = 1 / math.sqrt(max(squares, 1.0)), clamp(residual, 1.0)
     if 0 <= bin_ < BINS:
         totals[bin_] += OUTLIER_WEIGHT
         factor, clipped = factor / 2, math.copysign(1.0, clipped)
     totals[_SLACK] += SLACK_WEIGHT * (SLACK_OFFSET - abs(clipped))
     totals[_COUNT] += COUNT_WEIGHT
-    start = _GRADIENT + size
-    for i in range(size):
+    for i in range(min(features.size, moments.size)):
         features[i] = entry = factor * features[i]
         totals[_GRADIENT + i] += clipped * entry
         products = totals[start : start + i + 1]

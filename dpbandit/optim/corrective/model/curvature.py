@@ -1,12 +1,14 @@
 """What the noisy Gram matrices tell of each arm's users, and of their features' second moment."""
 
-import functools
 import math
 
 import numpy as np
 
 from dpbandit.numerics.arrays import Floats
-from dpbandit.optim.corrective.model.posterior import times
+from dpbandit.numerics.jit import in_place
+from dpbandit.numerics.matrices import diagonals, times
+from dpbandit.optim.corrective.model.design import Design
+from dpbandit.optim.corrective.model.vertices import Vertices
 from dpbandit.privacy.mechanisms.moments import COUNT_WEIGHT, NoisyMoments
 
 _SHIFT, _DRIFT = 0.3, 0.04  # prior deviations of a whitened mean's change, and of a covariance's
@@ -17,61 +19,81 @@ def users_of(released: NoisyMoments, total: int, traffic: Floats, trust: bool) -
     expected = total * traffic
     if not trust:  # play was uniform
         return expected
-    even = total / len(traffic)
-    surprise = released.users - expected
-    gain = 1 / (1 + (released.noise / COUNT_WEIGHT / (0.4 * even)) ** 2)
-    users: Floats = np.maximum(expected + gain * (surprise - surprise.mean()), 0.01)
+    surprise, models = released.users - expected, len(traffic)
+    gain = 1 / (1 + (released.noise / COUNT_WEIGHT / (0.4 * total / models)) ** 2)
+    users: Floats = np.maximum(expected + gain * (surprise - surprise.sum() / models), 0.01)
     return users * (total / float(users.sum()))
 
 
-def deviations(released: NoisyMoments, users: Floats, emphasis: Floats) -> tuple[Floats, Floats]:
-    """How the whitened second moment differs from the identity: in this epoch, and in general.
+def linearised(
+    released: NoisyMoments, users: Floats, design: Design, vertices: Vertices
+) -> tuple[Floats, Floats, Floats]:
+    """The gradient's Jacobian and sampling covariance, for residuals of slope and size 1.
 
-    Whitened coordinate j entered with the factor `emphasis[:, j]`. Each entry is shrunk by its own
-    noise, under a prior variance that is fitted to them all.
+    Also returns the root of the second moment that this epoch points to.
     """
-    identity, border = _patterns(emphasis.shape[1])
-    expected = emphasis[:, :, None] * (emphasis * users[:, None])[:, None]
-    errors = (released.gram - expected * identity) * expected
-    squares, noise = expected * expected, (released.noise**2 + 1e-6) * (1 + identity)
-    fourth = np.sum(squares * squares, axis=(1, 2), keepdims=True)
-    excess = np.sum(errors * errors - noise * squares, axis=(1, 2), keepdims=True) / fourth
-    excess -= 2 * math.sqrt(2) * released.noise**2 / np.sqrt(fourth)  # what noise alone may give
-    prior = np.maximum(excess, 0) + _DRIFT**2 + _SHIFT**2 * border
-    variance = squares + noise / prior
-    return errors / variance, errors / (variance + 2 * squares / (users[:, None, None] * prior))
+    emphasis, root = design.emphasis, vertices.root
+    now, lasting = np.empty((2, *root.shape))
+    _deviations(np.ascontiguousarray(released.gram), released.noise, users, emphasis, now, lasting)
+    moved = root + root @ lasting
+    if vertices.dense:
+        axis = design.inverse_root[:, :, 1:].sum(2)
+        axis /= np.sqrt(np.vecdot(axis, axis))[:, None]
+        excess = _excess_along(axis, released, users, emphasis) - np.vecdot(axis, times(now, axis))
+        if (excess := excess.clip(0, root.shape[1])[:, None, None]).any():
+            outer = axis[:, :, None] * axis[:, None]
+            now += excess * outer
+            moved += (np.sqrt(1 + excess) - 1) * (moved @ outer)
+    # Under privacy noise the deviation counts less here, so that this stays positive definite.
+    sampling, rows = now / (1 + released.noise), (users[:, None] * emphasis)[:, :, None]
+    diagonals(sampling)[:] += 1
+    jacobian = rows * (root + root @ now).mT
+    moved /= np.sqrt(np.vecdot(moved[:, 0], moved[:, 0]))[:, None, None]
+    return jacobian, rows * sampling * emphasis[:, None], moved
 
 
-def with_factor(
-    released: NoisyMoments, users: Floats, emphasis: Floats, axis: Floats, now: Floats, root: Floats
-) -> tuple[Floats, Floats]:
-    """This epoch's deviation and the second moment's root, with any clear excess along an axis.
+def _excess_along(axis: Floats, released: NoisyMoments, users: Floats, emphasis: Floats) -> Floats:
+    """How far the whitened second moment along a unit axis exceeds 1; negative unless clearly.
 
     A factor that many features share is too faint in any one entry, and plain along its axis.
     """
-    axis = axis / np.sqrt(np.vecdot(axis, axis))[:, None]
     entered = emphasis * axis
     fourth = np.vecdot(entered, entered) ** 2 + 1e-100
     seen = np.vecdot(entered, times(released.gram, entered))
     seen -= users * np.vecdot(entered * entered, emphasis * emphasis)
     noise = 2 * fourth * (released.noise**2 + users * fourth)
-    excess = (seen - 4 * noise / np.maximum(seen, 1e-100)) / (users * fourth)
-    excess = (excess - np.vecdot(axis, times(now, axis))).clip(0, now.shape[1])[:, None, None]
-    if not excess.any():
-        return now, root
-    outer = axis[:, :, None] * axis[:, None]
-    return now + excess * outer, root + (np.sqrt(1 + excess) - 1) * (root @ outer)
+    excess: Floats = (seen - 4 * noise / np.maximum(seen, 1e-100)) / (users * fourth)
+    return excess
 
 
-def corrected(root: Floats, deviation: Floats) -> Floats:
-    """A square root of the second moment, moved by a deviation. It stays invertible."""
-    size = np.sqrt(np.sum(deviation * deviation, axis=(1, 2), keepdims=True))
-    moved: Floats = root + root @ (deviation / np.maximum(2, size * math.sqrt(2)))
-    return moved / np.sqrt(np.vecdot(moved[:, 0], moved[:, 0]))[:, None, None]
+@in_place
+def _deviations(
+    gram: Floats, noise: float, users: Floats, emphasis: Floats, now: Floats, lasting: Floats
+) -> None:
+    """How the whitened second moment differs from the identity in this epoch, into `now`.
 
-
-@functools.lru_cache(maxsize=64)
-def _patterns(size: int) -> tuple[Floats, Floats]:
-    """The identity, and the weight of each entry in the features' mean."""
-    first = np.arange(size) == 0
-    return np.eye(size), np.add.outer(first * 1.0, first) / math.sqrt(size)
+    Each entry is shrunk by its own noise, under a prior variance that is fitted to them all.
+    `lasting` allows for sampling noise too, and is a step for the root that keeps it invertible.
+    """
+    size, variance = emphasis.shape[1], noise * noise + 1e-6
+    for model in range(len(gram)):
+        n, weights, excess, fourth, squares = users[model], emphasis[model], 0.0, 0.0, 0.0
+        for i in range(size):
+            for j in range(size):
+                unit = n * weights[i] * weights[j]
+                now[model, i, j] = error = (gram[model, i, j] - unit * (i == j)) * unit
+                excess += error * error - variance * (1 + (i == j)) * unit * unit
+                fourth += unit * unit * unit * unit
+        chance = 2 * variance * math.sqrt(2 * fourth)  # what noise alone may give
+        common = max(excess - chance, 0.0) / fourth + _DRIFT * _DRIFT
+        for i in range(size):
+            for j in range(size):
+                unit, error = n * weights[i] * weights[j], now[model, i, j]
+                prior = common + _SHIFT * _SHIFT * ((i == 0) + (j == 0)) / math.sqrt(size)
+                total = unit * unit + variance * (1 + (i == j)) / prior
+                now[model, i, j] = error / total
+                lasting[model, i, j] = step = error / (total + 2 * unit * unit / (n * prior))
+                squares += step * step
+        for i in range(size):
+            for j in range(size):
+                lasting[model, i, j] /= max(2.0, math.sqrt(2 * squares))

@@ -21,6 +21,7 @@ _SQUARES = (
 _SIZES = 1 - _INSIDE - 2 * np.expm1(-(_CLIPS**2) / 2) / (math.sqrt(2 * math.pi) * _CLIPS)
 _OCTAVES = np.arange(-4, 2.1, 0.2)  # that a spread may move by in one epoch
 _DRIFT = 0.2  # and the number that it is expected to
+FIRST_SPREAD = 0.4  # of the declared bound: the guess at the spread
 _WIDEST = 10.0  # clip, in spreads; what lies beyond is followed as outliers
 _FAR = 8.0  # in first spreads: nearer outliers may come from a change of the parameters
 _FLOOR = 0.25  # of the first spread
@@ -44,7 +45,7 @@ class Residuals:
         self.edges = self._bound * 2.0 ** np.arange(-BINS // 2, BINS // 2)  # the bins' lower ones
         self._evidence = np.where(self.edges <= 2 * self._bound, EVIDENCE - 0.5, EVIDENCE + 1)
         self._reaches = np.where(self.edges == self._bound, 1.3, 2) * self.edges  # of each bin
-        self.first = 0.4 * self._bound
+        self.first = FIRST_SPREAD * self._bound
         self._per_spread = 0.5 if self._link == links.POISSON else 1.0  # of a prediction
         self.tail, self._tail_variance = np.zeros((2, models))
         self._outliers = np.zeros((3, models, BINS))  # weighted counts; their weights; variances
@@ -68,7 +69,8 @@ class Residuals:
 
     def remaining(self) -> Floats:
         """The size of what each arm may still have to explain."""
-        return self._per_spread * np.sqrt(self._firsts * self.spread)
+        remaining: Floats = self._per_spread * np.sqrt(self._firsts * self.spread)
+        return remaining
 
     def may_hide_a_tail(self, level: float) -> bool:
         """Whether the declared bound, if any, leaves room for rewards far beyond those seen."""
@@ -84,6 +86,12 @@ class Residuals:
         self._least = min(self._least, float(traffic @ (self.spread / self._firsts)))
         return self._least < 0.45 and float(traffic @ (self._bulk / self._firsts)) > 0.8
 
+    def validity(self) -> Floats:
+        """How much to keep of what was learned, which a clip that was far too narrow has biased."""
+        needed = np.maximum(self.tail, 0.4 * self.spread)
+        kept: Floats = np.minimum(1.5 * self.limits[:, 0] / needed, 1) ** 3
+        return kept
+
     def choose_clip(self, precision: Floats, spikiness: float, levels: Floats) -> None:
         """Narrow while privacy noise outweighs sampling noise, and wider as that turns.
 
@@ -96,25 +104,26 @@ class Residuals:
             clip = np.maximum(clip, 1.2 / np.sqrt(np.exp(levels.clip(-30, 30)) + POISSON_FLOOR))
         least = np.maximum(clip, self.spread * (EVIDENCE if self._epochs else 1.3))
         edge = self.edges[np.searchsorted(self.edges[:-1], least / math.sqrt(2))]
-        self.limits = np.stack([clip, edge], axis=1)
+        self.limits = np.array([clip, edge]).T.copy()
 
-    def observe(self, released: NoisyMoments, users: Floats, frequent: Floats) -> None:
-        """Take in an epoch. Outliers matter if an arm has more than `frequent` in an epoch."""
+    def observe(self, released: NoisyMoments, users: Floats, width: Floats) -> None:
+        """Take in an epoch in which each arm had `width` coordinates in doubt."""
         size = moments.SLACK_OFFSET - released.slack / users
         variance = (released.noise / moments.SLACK_WEIGHT / users) ** 2 + 0.1 / users + 0.025**2
         if self._link == links.LOGISTIC:
             self.size = self.size + (size.clip(0.02, 1) - self.size) / (1 + 50 * variance)
             return
-        self.size = size.clip(0.02, 1)
+        self.size = np.minimum(np.maximum(size, 0), 1)
         self._follow_bulk(size, variance)
-        self._follow_outliers(released, users, frequent)
+        self._follow_outliers(released, users, width)
         self._epochs += 1
         if self._epochs <= 3:  # one epoch says too little
             totals = self._bulk * math.sqrt(
                 1 + self._explained * users.sum() / (users @ self._bulk**2)
             )
             self._firsts = totals if self._epochs == 1 else np.sqrt(self._firsts * totals)
-            self.first = math.sqrt(np.mean(self._firsts**2))
+            self.first = math.sqrt(self._firsts @ self._firsts / len(users))
+        self.explain(self._explained)
 
     def explain(self, variance: float) -> None:
         """Set the spread, which cannot fall by more than the fit explains.
@@ -129,7 +138,7 @@ class Residuals:
     def slope(self, levels: Floats) -> Floats:
         """How fast the mean clipped residual falls as the prediction rises."""
         if self._link == links.LOGISTIC:
-            return self.size / 2
+            return np.asarray(self.size / 2)
         clip = self.limits[:, 0]
         slope: Floats = np.interp(clip / self.spread, _CLIPS, _INSIDE) / clip
         if self._link == links.POISSON:
@@ -155,7 +164,8 @@ class Residuals:
             change = _posterior(logs, (_OCTAVES - change) / (_DRIFT / 2), 0.01) @ _OCTAVES
         self._bulk = np.maximum(self._bulk * 2**change, 1e-60)
 
-    def _follow_outliers(self, released: NoisyMoments, users: Floats, frequent: Floats) -> None:
+    def _follow_outliers(self, released: NoisyMoments, users: Floats, width: Floats) -> None:
+        """Outliers matter once clipping them would bias a gradient by more than its noise."""
         noise, in_use = released.noise / moments.OUTLIER_WEIGHT, self.edges >= self.limits[:, 1:]
         counts = released.outliers * in_use
         pooled = counts.sum(0)
@@ -176,6 +186,7 @@ class Residuals:
         if believed.any():
             shares = np.where(believed, sums, 0) / (totals + 1e-9)
             beyond = shares[:, ::-1].cumsum(1)[:, ::-1] * np.maximum(weights, users.mean())
+            frequent = 0.5 + 0.5 * released.noise * np.sqrt(width)
             reach = ((beyond > frequent[:, None]) * self._reaches).max(1)
             self.tail = np.maximum(self.tail, reach)
             variance = 2 * (shares @ self.edges**2) * (reach > 0)
