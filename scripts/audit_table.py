@@ -4,6 +4,7 @@ Usage: python scripts/audit_table.py [agents | mechanisms | plug-ins | power | f
 """
 
 import contextlib
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ def agents() -> Rows:
         dpbandit.audit(name, runs=400, **SMALL)  # compiles it
         report, seconds = timed(name)
         _, moves, resolutions = zip(*report.mechanisms, strict=True)
-        shares = f"{min(moves):.0%}", f"{max(resolutions):.0%}"
+        shares = f"{min(moves):.0%}", f"{math.ceil(100 * max(resolutions))}%"
         yield [f"`{name}`", report.verdict, len(moves), *shares, report.runs, seconds]
 
 
@@ -96,8 +97,6 @@ def power() -> Rows:
     yield ["agent", "share of the noise", "refuted"]
     for part in (0.5, 0.6, 0.7):
         yield ["BatchedSums", part, refutations(planted.BatchedSums, 6, part=part)]
-    for part in (0.7, 0.8):
-        yield ["DeclaredSums", part, refutations(planted.DeclaredSums, 6, part=part, horizon=1)]
     for part in (0.9, 0.95, 0.98):
         for name in ("fit", "pick"):
             with sabotage.less_noise(name, "a weak source", part):

@@ -4,9 +4,10 @@ import contextlib
 from dataclasses import replace
 from unittest import mock
 
-from dpbandit.privacy import release
+from dpbandit.privacy import RunningSum, release
 from dpbandit.privacy.accounting.ledger import Epoch
 from dpbandit.privacy.mechanisms import continual, generalized, gram, local
+from dpbandit.privacy.mechanisms.running import BookedSum
 from dpbandit.registry import agent_class
 
 WAYS = ("a weak source", "an understated sensitivity", "another charge")
@@ -15,7 +16,8 @@ WAYS = ("a weak source", "an understated sensitivity", "another charge")
 @contextlib.contextmanager
 def less_noise(name, way, part=0.8):
     """The mechanism of that name gets `part` of the noise that it needs, in one of `WAYS`."""
-    gate, take = release.release, Epoch.take
+    gate, take, allocate, fill = release.release, Epoch.take, RunningSum._allocate, RunningSum._fill
+    line = BookedSum.line
 
     def leaky_gate(charge, exact, randomise):
         choice = charge.noise == "gumbel"
@@ -30,7 +32,25 @@ def less_noise(name, way, part=0.8):
         cheated = wanted == name and way == "another charge"
         return replace(charge, scale=part * charge.scale) if cheated else charge
 
+    def leaky_line(*arguments):
+        charge = line(*arguments)
+        if charge.name != name or way != "an understated sensitivity":
+            return charge
+        return replace(charge, sensitivity=part * charge.sensitivity, scale=part * charge.scale)
+
+    def leaky_allocate(sums, *arguments):
+        allocate(sums, *arguments)
+        if sums.charge().name == name and way == "an understated sensitivity":
+            sums.sums = sums.sums._replace(clip=sums.sums.clip / part)
+
+    def leaky_fill(sums, noise):
+        fill(sums, noise)
+        noise *= part if sums.charge().name == name and way == "a weak source" else 1
+
     with (
+        mock.patch.object(BookedSum, "line", leaky_line),
+        mock.patch.object(RunningSum, "_allocate", leaky_allocate),
+        mock.patch.object(RunningSum, "_fill", leaky_fill),
         mock.patch.object(release, "release", leaky_gate),
         mock.patch.object(Epoch, "take", leaky_take),
     ):

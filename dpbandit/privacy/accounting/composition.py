@@ -14,7 +14,7 @@ import numpy as np
 
 from dpbandit.numerics.arrays import Floats
 from dpbandit.numerics.jit import kernel
-from dpbandit.privacy.accounting.budget import Budget, last_safe, zcdp_epsilon
+from dpbandit.privacy.accounting.budget import last_safe, zcdp_epsilon
 
 # ("gumbel", the length of the loss's interval) or ("gaussian", mu), in the order of release.
 Step = tuple[Literal["gumbel", "gaussian"], float]
@@ -87,39 +87,3 @@ def composed_epsilon(steps: tuple[Step, ...], delta: float) -> float:
     if not (fits_grid(steps) and 0 < loose < math.inf):
         return loose
     return last_safe(lambda epsilon: composed_delta(steps, epsilon) <= delta, loose, 1e-15, 1e-8)
-
-
-@functools.lru_cache(maxsize=1024)
-def choice_range(
-    budget: Budget, picks: int, mu: float = 0.0, later: tuple[float, ...] = ()
-) -> float:
-    """The loss range, span / scale, that the budget allows each of `picks` Gumbel choices.
-
-    The same user then pays for a mu-GDP release, and then for a choice for each entry of `later`,
-    whose range is that entry times the result.
-    """
-    if budget.epsilon == math.inf:
-        return math.inf
-    if (rounds := budget.rounds_per_user) > 1:
-        return (
-            choice_range(Budget(budget.epsilon, budget.delta), picks, rounds * mu, later) / rounds
-        )
-
-    def steps(size: float) -> tuple[Step, ...]:
-        gaussian: list[Step] = [("gaussian", mu)] if mu else []
-        before: list[Step] = [("gumbel", size)] * picks
-        after: list[Step] = [("gumbel", size * weight) for weight in later]
-        return (*before, *gaussian, *after)
-
-    weight = picks + sum(weight**2 for weight in later)
-    loose = math.sqrt(8 * max(budget.rho - mu**2 / 2, 0) / weight) * (1 - 1e-9)
-    if not fits_grid(steps(1)):
-        return loose
-    ample = 2 * (budget.epsilon + 4 * budget.mu) / math.sqrt(weight)
-    tight = last_safe(
-        lambda size: composed_delta(steps(size), budget.epsilon) <= budget.delta,
-        inside=0.0,
-        outside=ample,
-        tolerance=5e-3,
-    )
-    return max(loose, tight * (1 - 1e-6))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dpbandit import checks
 from dpbandit.core.seeding import Seed, generator
@@ -53,7 +54,8 @@ def audit(
     report = AuditReport(agent=subject.name, epsilon=epsilon, delta=delta, confidence=confidence)
     if fault:
         return dataclasses.replace(report, faults=(fault,))
-    with np.errstate(all="ignore"):  # some streams are meant to overflow
+    # Some streams are meant to overflow, and threads only slow such small matrices down.
+    with np.errstate(all="ignore"), threadpool_limits(1):
         if not checks.flag("black_box", black_box):
             replay = Replay(subject, runs, _NOISE_RISK * risk, rng)
             if replay.settings:

@@ -119,7 +119,7 @@ class AuditReport:
     def _replay(self) -> list[str]:
         lines = [f"replayed with the releases forced equal: {'; '.join(self.settings)}"]
         for name, move, resolution in self.mechanisms:
-            missed = f"noise short by under {resolution:.0%}"
+            missed = f"noise short by under {math.ceil(100 * resolution)}%"
             if move < 0.995:
                 missed += (
                     f", or a move up to {1 / move:.3g} times as large" if move else ", or any move"

@@ -79,8 +79,9 @@ def extreme_users(problem: Problem) -> dict[str, User]:
         for name, context in contexts.items()
         for side, sign in (("positive", 1), ("negative", -1))
     }
+    for size in (-1, -0.3, 0.3, 1, 30):  # a clip may treat outliers apart
+        users[f"a corner with a reward of {size * top:g}"] = User(corner, size * top, 0)
     return users | {
-        "a corner with an outlying reward": User(corner, 30 * top, 0),
         "a corner on the last arm": User(corner, FAR**3 * top, last),
         "a corner on the agent's arm": User(corner, top, None),
         "the opposite corner on the agent's arm": User(-corner, top, None),

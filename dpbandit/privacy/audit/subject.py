@@ -22,10 +22,11 @@ _NARROW, _WIDE, _SHORT = 4, 16, 16
 _LARGEST = 20_000  # arms times dim
 # What a replay tries, where the options leave it open.
 _MODES: tuple[dict[str, Any], ...] = (
-    {"dim": _WIDE},
+    {"dim": 64},
     {"dim": _NARROW, "arms": 3, "shared": True, "link": "logistic"},
-    {"dim": 80, "link": "poisson"},
+    {"dim": _WIDE, "link": "poisson"},
 )
+_DENSE = {"dim": 300}, {"p": 2}  # one more mode, for an agent that takes a ball
 
 
 @contextlib.contextmanager
@@ -62,7 +63,11 @@ class Subject:
         self.require_size(_LARGEST, "an audit's limit")
         modes = [{key: mode[key] for key in mode if key not in facts} for mode in _MODES]
         problems = [self.problem(_LONGEST, mode) for mode in modes]
-        self.modes = [mode for i, mode in enumerate(modes) if problems[i] not in problems[:i]]
+        self.modes: list[tuple[dict[str, Any], dict[str, Any]]] = [  # facts, and options
+            (mode, {}) for i, mode in enumerate(modes) if problems[i] not in problems[:i]
+        ]
+        if "p" in (accepted or ()) and "p" not in options and self.dim is None:
+            self.modes.append(_DENSE)
 
         parameters = inspect.signature(self._factory).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
@@ -79,8 +84,8 @@ class Subject:
         if (size := self._problem.arms * self._problem.dim) > most:
             raise InputError(f"arms times dim is {size:,}; {limit} is {most:,}")
 
-    def build(self, problem: Problem, seed: int) -> Any:
-        return self._factory(problem, seed=seed, **self._options)
+    def build(self, problem: Problem, seed: int, **options: Any) -> Any:
+        return self._factory(problem, seed=seed, **self._options, **options)
 
     def claim(self, problem: Problem) -> tuple[float, float]:
         """The agent's own (epsilon, delta), or else that of the options."""

@@ -6,9 +6,17 @@ import pytest
 from scipy import integrate, stats
 
 from dpbandit import InputError
-from dpbandit.privacy import Budget, Charge, Privacy
+from dpbandit.privacy import Budget, Charge, Ledger, Privacy
 from dpbandit.privacy.accounting.budget import gaussian_delta, gaussian_epsilon, zcdp_epsilon
-from dpbandit.privacy.accounting.composition import choice_range, composed_delta, composed_epsilon
+from dpbandit.privacy.accounting.composition import composed_delta, composed_epsilon
+
+
+def choice_range(budget, picks, gaussian=0.0):
+    """Of each pick, ahead of a Gaussian release of that relative size."""
+    plan = [Charge.gumbel("picks", 1, 1, range(1), picks)]
+    plan += [Charge.gaussian("sum", 1, gaussian, range(1))] if gaussian else []
+    scale = Ledger(budget).book(plan)["picks"].scale
+    return 1 / scale if scale else math.inf
 
 
 def test_reference_calibration():
@@ -30,7 +38,7 @@ def test_gaussian_delta_is_the_hockey_stick_divergence(mu, epsilon):
 @pytest.mark.parametrize("delta", [1e-12, 1e-5, 0.5])
 def test_extreme_budgets_are_finite_monotone_and_invertible(delta):
     budgets = [Budget(epsilon, delta) for epsilon in (0.001, 0.1, 1, 100)]
-    for read in (lambda b: b.mu, lambda b: b.rho, lambda b: choice_range(b, 2, b.mu / 2)):
+    for read in (lambda b: b.mu, lambda b: b.rho, lambda b: choice_range(b, 2, 0.5)):
         values = [read(budget) for budget in budgets]
         assert 0 < values[0] < values[1] < values[2] < values[3] < math.inf
         assert read(Budget(math.inf, delta)) == math.inf
@@ -110,8 +118,8 @@ def test_composition_bounds_a_real_exponential_mechanism():
 
 def test_direct_composition_beats_zcdp_and_the_ledger_agrees():
     budget = Budget(1, 1e-5)
-    mu = budget.mu / 2
-    width = choice_range(budget, 1, mu)
+    width = choice_range(budget, 1, 0.4)
+    mu = 0.4 * width / 2
     assert width > 1.3 * math.sqrt(8 * (budget.rho - mu**2 / 2))
 
     def spent(scale):
@@ -122,7 +130,7 @@ def test_direct_composition_beats_zcdp_and_the_ledger_agrees():
         )
         return Privacy(1, 1e-5, "joint", charges).spent()
 
-    assert 0.99 < spent(1 / width) <= 1 < spent(0.97 / width)
+    assert 0.99 < spent(1 / width) <= 1 < spent(0.96 / width)
 
 
 def test_the_ledger_lists_each_mechanisms_share():

@@ -20,7 +20,7 @@ _ENOUGH_RELEASES = 3  # to be past a warm-up and into the epochs
 _MOST_WATCHED = 200  # arms times dim
 _WIDEST = 256  # features, to give each of an epoch's canaries a direction of its own
 _PAIR_SECONDS, _CANARY_SECONDS = 12.0, 16.0  # by default
-_MOST_PAIR_RUNS, _MOST_CANARIES = 20_000, 600_000  # by default; the first is for each step
+_MOST_PAIR_RUNS, _MOST_CANARIES = 60_000, 600_000  # by default; the first is for each step
 _CANARY_RUNS = 1 / 4  # of a given number of runs
 
 

@@ -106,11 +106,13 @@ class Replay:
     def _pilots(self) -> Iterator[tuple[Run, Scenario]]:
         """For each mode that the agent can play, an ordinary run that reaches many releases."""
         subject = self._subject
-        for index, mode in enumerate(subject.modes):
+        for index, (mode, options) in enumerate(subject.modes):
             ladder = [(subject.horizon, 0)] if subject.horizon else _SHORT if index else _LONG
             for horizon, enough in ladder:
                 problem = subject.problem(horizon, mode)
-                plain = Scenario(_described(problem), problem, ordinary_stream(problem))
+                plain = Scenario(
+                    _described(problem, options), problem, options, ordinary_stream(problem)
+                )
                 plain = plain._replace(seed=int(self._rng.integers(2**32)))
                 pilot = self._run(plain)
                 heard = pilot.listener
@@ -227,10 +229,11 @@ class Replay:
                 self.faults.append(f"in the order of release, {fault}")
 
 
-def _described(problem: Problem) -> str:
+def _described(problem: Problem, options: dict[str, Any]) -> str:
     layout = "shared" if problem.shared else "per-arm"
     shape = f"dim {problem.dim}, {problem.arms} arms, {layout}"
-    return f"{problem.horizon} rounds ({shape}, {problem.link})"
+    more = "".join(f", {key} = {value}" for key, value in options.items())
+    return f"{problem.horizon} rounds ({shape}, {problem.link}{more})"
 
 
 def _lines(run: Run) -> list[Charge]:

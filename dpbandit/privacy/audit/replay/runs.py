@@ -17,7 +17,6 @@ from dpbandit.privacy.audit.replay.listener import Diverged, Listener
 from dpbandit.privacy.audit.streams import Stream, User, released_values
 from dpbandit.privacy.release import LISTENER
 
-Build = Callable[[Problem, int], Any]
 _LOOKS = 16  # at the estimate: evenly through the run, and as many soon after the user
 
 
@@ -26,6 +25,7 @@ class Scenario(NamedTuple):
 
     description: str
     problem: Problem
+    options: dict[str, Any]  # of the agent, beyond those that the audit was given
     others: Stream
     rounds: tuple[int, ...] = ()  # that person's, from 0
     delay: int = 0  # of every reward
@@ -46,7 +46,7 @@ class Run:
 
     def __init__(
         self,
-        build: Build,
+        build: Callable[..., Any],
         scenario: Scenario,
         user: User | Stream | None = None,
         script: "Run | None" = None,
@@ -61,7 +61,7 @@ class Run:
         self._random_states: list[list[Any]] = []
         token = LISTENER.set(self.listener)
         try:
-            self.agent = build(scenario.problem, scenario.seed)
+            self.agent = build(scenario.problem, scenario.seed, **scenario.options)
             self._play()
             self.listener.finish()
         except (Exception, Diverged) as error:
