@@ -68,7 +68,7 @@ def extreme_users(problem: Problem) -> dict[str, User]:
     contexts = {
         "a corner": corner,
         "the opposite corner": -corner,
-        "alternating signs": context_along(problem, (-1.0) ** np.arange(dim)),
+        "alternating signs": context_along(problem, np.resize([1.0, -1.0], dim)),
         "a far corner": FAR * corner,
         "the opposite far corner": -FAR * corner,
         "a far first feature": first,

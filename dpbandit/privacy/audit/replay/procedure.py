@@ -84,8 +84,10 @@ class Replay:
         resolution, unexplained = self._meter.resolution, ""
         if self.route and self.unseen:
             unexplained = f"{self.route}; {', '.join(self.unseen)} may pay for that"
+        claims = [self._subject.claim(plain.problem) for plain in self.settings]
         return dataclasses.replace(
             report,
+            delta=max(delta for _, delta in claims),  # it may depend on the horizon
             faults=tuple(self.faults),
             mechanisms=tuple(
                 MechanismCheck(name, self._shares.get(name, 0.0), resolution.get(name, 1.0))
