@@ -69,6 +69,7 @@ nav:
   - Benchmarks:
       - benchmarks/regret.md
       - benchmarks/scoreboard.md
+      - benchmarks/published.md
       - benchmarks/deployment.md
       - benchmarks/speed.md
       - benchmarks/optimisation-study.md
