@@ -101,7 +101,9 @@ class Learner:
             return self._locate(level)
         if going_on and SURVEY in names:
             survey = stats.survey.release(epoch.take(SURVEY), rng)
-            if self._features.observe(survey, rounds, dense=fit.vertices.dense):
+            # A move throws the fit away, and a dense fit's Gram matrices show small offsets.
+            tolerance = 0.1 if MOMENTS not in names else 0.6 if fit.vertices.dense else 0.3
+            if self._features.observe(survey, rounds, tolerance):
                 return self._begin(self._schedule.survey(self.pause), level)
         if going_on and verdict == "changed":
             return self._restart(level)

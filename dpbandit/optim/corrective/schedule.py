@@ -117,6 +117,7 @@ class Schedule:
             users = max(users, (self.noise + 1) * problem.dim / 3)
         elif not fit.epochs:
             users *= self._tuning.first_stretch
+        users *= 1 if problem.link == "identity" else self._tuning.link_stretch
         longest = max(self._memory / 7, self._pick_users * problem.models)
         return min(users * problem.models, longest, problem.horizon / _FEWEST_EPOCHS)
 

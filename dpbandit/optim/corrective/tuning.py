@@ -22,6 +22,7 @@ class Tuning:
         noise_users: With picks, an arm's epoch begins at (this s + `chance_users`) ln(2 dim).
         chance_users: See `noise_users`.
         first_stretch: The first epoch with picks is this much longer, as no votes are carried in.
+        link_stretch: All epochs are this much longer under a link, as a flag or a count says less.
         growth: Of an epoch's length, with every coordinate or once picks fail.
         pick_growth: The same while picks succeed.
         carry: The weight of an epoch's gradient in the next one's release.
@@ -32,8 +33,7 @@ class Tuning:
         patience: Or once an arm has had this many users, times s and dim, and much is unexplained.
         clip: Of a residual at first, in spreads.
         clip_rise: The clip's growth with the ratio of sampling noise to privacy noise.
-        damping: The loss's curvature is overstated by this factor, with every coordinate.
-        pick_damping: The same with picks.
+        damping: The loss's curvature is overstated by this factor.
         pick_weight: The prior mean of a pick's weight, in spreads.
         pick_decay: The fall in its chance of not being zero, for each epoch that has passed.
         signal: The prior median of the predictions' standard deviation, in spreads.
@@ -46,30 +46,30 @@ class Tuning:
 
     SHARES: ClassVar = ("carry", "vote_carry", "pick_share", "forgetting")
 
-    warm_up: float = 31
+    warm_up: float = 28
     dense_users: float = 11
-    noise_users: float = 1.5
+    noise_users: float = 1.3
     chance_users: float = 7
-    first_stretch: float = 2.1
+    first_stretch: float = 2
+    link_stretch: float = 1.4
     growth: float = 0.2
-    pick_growth: float = 0.073
-    carry: float = 0.46
+    pick_growth: float = 0.05
+    carry: float = 0.52
     vote_carry: float = 0.6
-    pick_share: float = 0.89
+    pick_share: float = 0.87
     dense_features: float = 93
-    weak_weight: float = 0.2
-    patience: float = 2.4
-    clip: float = 0.33
-    clip_rise: float = 0.61
-    damping: float = 1.2
-    pick_damping: float = 1.5
-    pick_weight: float = 0.34
-    pick_decay: float = 0.2
-    signal: float = 2.8
-    intercept_gap: float = 0.031
-    forgetting: float = 0.15
-    optimism: float = 0.13
-    jitter: float = 0.057
+    weak_weight: float = 0.12
+    patience: float = 2.1
+    clip: float = 0.36
+    clip_rise: float = 1.1
+    damping: float = 1.3
+    pick_weight: float = 0.36
+    pick_decay: float = 0.26
+    signal: float = 1.5
+    intercept_gap: float = 0.05
+    forgetting: float = 0.075
+    optimism: float = 0.15
+    jitter: float = 0.054
     change: float = 0.06
 
     def __post_init__(self) -> None:

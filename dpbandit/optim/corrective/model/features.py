@@ -58,11 +58,11 @@ class Features:
             return len(self.centre)
         return float(self.covariance.trace() ** 2 / np.sum(self.covariance**2))
 
-    def observe(self, survey: NoisySurvey, users: int, *, dense: bool) -> bool:
+    def observe(self, survey: NoisySurvey, users: int, tolerance: float) -> bool:
         """Take in a survey, and say whether the centre has moved.
 
-        It takes a step of Weiszfeld's method for the geometric median, if the offset makes up much
-        of a row's squared length. A dense fit's Gram matrices show small offsets.
+        It takes a step of Weiszfeld's method for the geometric median, if the offset makes up more
+        than `tolerance` of a row's squared length.
         """
         dim = len(self.centre)
         variance = 2 * (survey.noise / DIRECTION_WEIGHT / users) ** 2  # of a sum of two entries
@@ -74,7 +74,7 @@ class Features:
         self.size *= 2 ** self._octaves(survey, users)
         pull = _believed((survey.positive - survey.negative) / users, variance + 1 / (dim * users))
         share = float(pull @ pull)
-        if share < (0.6 if dense else 0.3) or self._moves == _MOST_MOVES:
+        if share < tolerance or self._moves == _MOST_MOVES:
             return False
         shift = pull / math.sqrt(max(share, 1)) * self.size * math.sqrt(dim)
         self.centre = self.centre + shift / self.factor
@@ -100,7 +100,7 @@ def _believed(vector: Floats, variance: float) -> Floats:
     """James-Stein shrinkage. What all entries share is judged apart, as it is far better known."""
     dim, common = len(vector), vector.mean()
     rest, believed = vector - common, np.zeros(len(vector))
-    if dim * common**2 > (EVIDENCE - 1) ** 2 * variance:
+    if dim * common**2 > (EVIDENCE - 0.5) ** 2 * variance:
         believed += common - variance / (dim * common)
     excess = rest @ rest - (dim - 1) * variance
     if excess > EVIDENCE * variance * math.sqrt(2 * dim):

@@ -86,7 +86,7 @@ class Fit:
             posterior.drop(refuted)
         if self.epochs:
             variance = self._prediction_variance()
-            self.unexplained = variance < 0.55 * self.residuals.first**2
+            self.unexplained = variance < 0.55 * self.residuals.total_variance(variance)
             self.residuals.explain(variance)
 
     def plan(self, rounds: int, noise: float) -> None:
@@ -104,8 +104,8 @@ class Fit:
         verdict = self._verdict(released, users)
 
         jacobian, sampling, root = curvature.linearised(released, users, self.design, self.vertices)
-        damping = self._tuning.damping if self.vertices.dense else self._tuning.pick_damping
-        jacobian *= (damping / self._spikiness * residuals.slope(self.weights[:, 0]))[:, None, None]
+        slope = self._tuning.damping / self._spikiness * residuals.slope(self.weights[:, 0])
+        jacobian *= slope[:, None, None]
         # Carried gradients are counted again in later epochs, so their noise is overstated.
         sampling *= (residuals.mean_square() / (1 - carry))[:, None, None]
         posterior.forget(np.full(len(users), kept))
@@ -129,12 +129,16 @@ class Fit:
         else:
             variances = self.design.variances
         deviations = np.sqrt(np.abs(variances.sum(1))) * (1 + self.epochs / 20)
-        bonuses = tuning.optimism * deviations
+        bonuses, jitters = tuning.optimism * deviations, tuning.jitter * deviations
+        if (
+            models > 1 and self.vertices.dense
+        ):  # contexts vary the play, but never the order of the intercepts
+            jitters += 0.7 * np.sqrt(np.abs(self.posterior.covariance[:, 0, 0]))
         if self.residuals.may_hide_a_tail(self.prior.level):  # so a neglected arm is tried
             enough = min(150 * noise + 100, problem.horizon / (8 * models))
             neglected = (self.traffic < 0.25 / models) & (self._seen < enough)
             bonuses += 100 * self.residuals.unit() * neglected
-        return bonuses, tuning.jitter * deviations
+        return bonuses, jitters
 
     @property
     def _spikiness(self) -> float:

@@ -63,7 +63,8 @@ class Prior:
         if vertices.dense and vertices.indicators:  # little doubt, or they take the budget
             units[indicators] = _GAP_UNIT * each / math.sqrt(vertices.indicators)
             self._groups.append((indicators, mixtures.hypotheses(vertices.indicators, gap, 1.0)))
-        self._gaps = mixtures.hypotheses(len(units), gap, 2.0)
+        # Beside picks an intercept is barely measured, so intercepts are equal unless plainly not.
+        self._gaps = mixtures.hypotheses(len(units), gap if vertices.dense else gap / 100, 2.0)
         means, deviations = self.guesses.copy(), units.copy()
         means[:, 0], deviations[:, 0] = self.level, unit
         return means, deviations

@@ -67,6 +67,10 @@ class Residuals:
         """The size of what there may be to explain."""
         return self._per_spread * max(self.first, math.sqrt(self._tail_variance.max()))
 
+    def total_variance(self, explained: float) -> float:
+        """The rewards' variance: as first measured, or as the fit and its residuals now add up."""
+        return min(self.first**2, explained + float(self._bulk @ self._bulk) / len(self._bulk))
+
     def remaining(self) -> Floats:
         """The size of what each arm may still have to explain."""
         remaining: Floats = self._per_spread * np.sqrt(self._firsts * self.spread)
@@ -169,7 +173,8 @@ class Residuals:
         noise, in_use = released.noise / moments.OUTLIER_WEIGHT, self.edges >= self.limits[:, 1:]
         counts = released.outliers * in_use
         pooled = counts.sum(0)
-        pooled *= pooled > (self._evidence - 0.5) * noise * math.sqrt(len(users))
+        evidence = self._evidence + (1 if self._epochs else -0.5)  # the first guess is a poor one
+        pooled *= pooled > evidence * noise * math.sqrt(len(users))
         if pooled.sum() > users.sum() / 6:  # too many to be rare: the spread was far too small
             spread = 1.3 * math.sqrt(pooled @ self.edges**2 / users.sum())
             self._bulk = np.maximum(self._bulk, spread)
