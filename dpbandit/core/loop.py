@@ -87,6 +87,7 @@ class CompiledLoop(Loop):
         self._steps = NOTHING  # left over when a replay ran out of rows
         self._held = Held.empty(agent.problem)
         self._backlog = feedback.backlog(agent.problem.horizon)
+        self._has_users: bool | None = None
 
     def play(self, block: Block) -> Ints:
         arms, row = np.full(len(block.rewards), REJECTED), 0
@@ -107,6 +108,9 @@ class CompiledLoop(Loop):
         return arms
 
     def _extras(self, block: Block) -> Extras | None:
+        if self._has_users == (block.users is None):  # held rounds would escape their users' limit
+            raise InputError("either every block of a stream names its users, or none does")
+        self._has_users = block.users is not None
         visits = None if block.users is None else self._agent.visits
         if self._immediate and visits is None and block.masks is None and block.logged is None:
             return None

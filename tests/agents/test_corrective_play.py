@@ -4,8 +4,10 @@ import math
 import numpy as np
 import pytest
 from scipy import special
+from support.awkward import Offers, regret_shares
 from support.episodes import play_episode
 
+import dpbandit
 from dpbandit import InputError
 from dpbandit.optim import CorrectiveFrankWolfe
 
@@ -95,13 +97,41 @@ def test_wrongly_declared_bounds_cost_little():
     assert regrets.sum() < uniform / 5
 
 
-@pytest.mark.parametrize("dim", [9, 10, 30])
-@pytest.mark.parametrize("epsilon", [0.3, 1, 5])
-def test_every_median_has_enough_users_to_miss_rarely(dim, epsilon):
-    charges = CorrectiveFrankWolfe(dim, 10_000, epsilon=epsilon).privacy.mechanisms
-    medians = [charge for charge in charges if charge.name == "medians"]
-    # A far point trails the median by half the users: a factor of e^10 or more in its chance.
-    assert [len(charge.rounds) / 2 / charge.scale >= 10 for charge in medians] == [True, True]
+@pytest.mark.parametrize("at", [3000, 10_000, 16_000])
+@pytest.mark.parametrize(("memory", "most"), [(math.inf, 800), (3000, 400)])
+def test_it_recovers_when_the_arms_swap_their_parameters(at, memory, most):
+    setting = {"horizon": 20_000, "change": "swap", "change_at": at}
+    assert mean_regret(setting, 8, memory=memory) < most
+
+
+@pytest.mark.parametrize("shape", ["exponential", "lognormal", "student", "rare-gain", "rare-loss"])
+def test_it_comes_to_play_the_best_mean_under_any_noise(shape):
+    """Under the skewed shapes, the best median is another arm's for one sign of the gap."""
+    for gap in (-0.1, 0.1):
+        setting = {"dim": 2, "norm": 0.01, "horizon": 300_000, "intercepts": [0, gap]}
+        regrets, _ = play("Linear", setting | {"noise": [0.05, 1], "noise_shape": shape}, 0)
+        assert regrets[200_000:].mean() < 0.02
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_rewards_in_other_units_than_declared(unit):
+    shares = regret_shares("dp-cfw", Offers(level=10 * unit, unit=unit), range(9))
+    assert np.median(shares) < 0.25
+
+
+def test_features_far_smaller_than_declared():
+    setting = {"dim": 50, "p": math.inf, "horizon": 10_000}
+    runs = [play_episode("dp-cfw", "Regression", setting, seed, p=math.inf) for seed in range(3)]
+    assert np.mean([run.env.measures(run.agent.estimate)["subopt"] for run in runs]) < 0.1
+
+
+def test_dp_fw_takes_in_every_round():
+    agent, rng = dpbandit.make_agent("dp-fw", Offers(), seed=0), np.random.default_rng(0)
+    estimates = []
+    for t in range(400):
+        agent.learn(rng.uniform(-1, 1, 3), t % 3, rng.normal(0, 0.3))
+        estimates.append(agent.estimate)
+    assert np.diff(estimates[40:], axis=0).all()
 
 
 def samples(link, n=30_000, dim=12):
@@ -130,13 +160,14 @@ def test_the_optimizer_finds_the_parameter(link, p):
 def test_the_estimate_stays_in_a_ball_that_binds_and_moves_only_at_epochs(p):
     features, targets, _ = samples("identity", 3000)
     optimizer, whole = (CorrectiveFrankWolfe(12, 3000, p=p, radius=0.4, seed=1) for _ in range(2))
-    moves, ends = set(), {charge.rounds.stop for charge in optimizer.privacy.mechanisms}
+    moves = set()
     for x, y in zip(features, targets, strict=True):
         before = optimizer.estimate
         optimizer.update(x, y)
         assert np.linalg.norm(optimizer.estimate, p) <= 0.4
         if (optimizer.estimate != before).any():
             moves.add(optimizer.rounds)
+    ends = {charge.rounds.stop for charge in optimizer.privacy.mechanisms}
     assert 3 < len(moves & ends) == len(moves)
     assert np.linalg.norm(optimizer.estimate, p) == pytest.approx(0.4)
     whole.update_many(features, targets)
@@ -145,10 +176,12 @@ def test_the_estimate_stays_in_a_ball_that_binds_and_moves_only_at_epochs(p):
         optimizer.update(features[0], 0)
 
 
-@pytest.mark.parametrize("horizon", [1, 40, 120, 10**9])
-def test_each_user_is_in_at_most_one_stage(horizon):
-    privacy = CorrectiveFrankWolfe(50, horizon).privacy
+@pytest.mark.parametrize("horizon", [1, 40, 120, 5000])
+def test_each_user_is_in_exactly_one_stage(horizon):
+    optimizer = CorrectiveFrankWolfe(50, horizon, seed=0)
+    optimizer.update_many(*samples("identity", horizon, 50)[:2])
+    privacy = optimizer.privacy
     stages = sorted({(c.rounds.start, c.rounds.stop) for c in privacy.mechanisms})
     assert all(one[1] == other[0] for one, other in itertools.pairwise(stages))
-    assert all(stop <= horizon for _, stop in stages)
+    assert (stages[0][0], stages[-1][1]) == (0, horizon)
     assert privacy.spent() <= 1

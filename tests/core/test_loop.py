@@ -182,3 +182,11 @@ def test_bad_details_of_a_draw_are_refused(details, message):
     with pytest.raises(InputError, match=message):  # noqa: PT012
         env.reset(seed=0)
         env.next_block()
+
+
+def test_a_block_without_users_cannot_free_the_rounds_that_are_held():
+    env, block = stream(users=1)
+    loop = CompiledLoop(make_agent("dp-cfw", env, seed=0), Feedback(delay=50))
+    loop.play(block.part(0, 50))
+    with pytest.raises(InputError, match="names its users"):
+        loop.play(block.part(50, 100)._replace(users=None))

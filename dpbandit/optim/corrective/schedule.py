@@ -125,7 +125,7 @@ class Schedule:
         if features.covariance is not None:  # then only the rows' support is unknown
             return _SURVEY_SHARE * (fit.epochs < 2 and not fit.vertices.dense)
         needed = (5 * self.noise / rounds) ** 2  # to see rows that all point one way
-        share = min(_SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2)
+        share = min(_SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2 if fit.epochs > 1 else 0.06)
         return share * (fit.epochs in _SURVEYS)
 
     def _oracle(self, fit: Fit) -> Oracle:

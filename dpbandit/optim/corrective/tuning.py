@@ -46,30 +46,30 @@ class Tuning:
 
     SHARES: ClassVar = ("carry", "vote_carry", "pick_share", "forgetting")
 
-    warm_up: float = 28
-    dense_users: float = 11
+    warm_up: float = 27
+    dense_users: float = 8.5
     noise_users: float = 1.3
-    chance_users: float = 7
+    chance_users: float = 7.1
     first_stretch: float = 2
-    link_stretch: float = 1.4
-    growth: float = 0.2
-    pick_growth: float = 0.05
-    carry: float = 0.52
+    link_stretch: float = 1.6
+    growth: float = 0.19
+    pick_growth: float = 0.056
+    carry: float = 0.58
     vote_carry: float = 0.6
-    pick_share: float = 0.87
+    pick_share: float = 0.89
     dense_features: float = 93
-    weak_weight: float = 0.12
-    patience: float = 2.1
-    clip: float = 0.36
-    clip_rise: float = 1.1
+    weak_weight: float = 0.16
+    patience: float = 2
+    clip: float = 0.45
+    clip_rise: float = 1
     damping: float = 1.3
-    pick_weight: float = 0.36
-    pick_decay: float = 0.26
-    signal: float = 1.5
-    intercept_gap: float = 0.05
-    forgetting: float = 0.075
-    optimism: float = 0.15
-    jitter: float = 0.054
+    pick_weight: float = 0.33
+    pick_decay: float = 0.21
+    signal: float = 1.6
+    intercept_gap: float = 0.04
+    forgetting: float = 0.085
+    optimism: float = 0.2
+    jitter: float = 0.048
     change: float = 0.06
 
     def __post_init__(self) -> None:
