@@ -61,13 +61,13 @@ class Tuning:
     weak_weight: float = 0.16
     patience: float = 2
     clip: float = 0.45
-    clip_rise: float = 1
+    clip_rise: float = 0.8
     damping: float = 1.3
     pick_weight: float = 0.33
     pick_decay: float = 0.21
     signal: float = 1.6
-    intercept_gap: float = 0.04
-    forgetting: float = 0.085
+    intercept_gap: float = 0.055
+    forgetting: float = 0.1
     optimism: float = 0.2
     jitter: float = 0.048
     change: float = 0.06

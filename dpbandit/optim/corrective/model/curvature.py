@@ -1,6 +1,7 @@
 """What the noisy Gram matrices tell of each arm's users, and of their features' second moment."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -36,11 +37,10 @@ def linearised(
     now, lasting = np.empty((2, *root.shape))
     _deviations(np.ascontiguousarray(released.gram), released.noise, users, emphasis, now, lasting)
     moved = root + root @ lasting
-    if vertices.dense:
-        axis = design.inverse_root[:, :, 1:].sum(2)
-        axis /= np.sqrt(np.vecdot(axis, axis))[:, None]
-        excess = _excess_along(axis, released, users, emphasis) - np.vecdot(axis, times(now, axis))
-        if (excess := excess.clip(0, root.shape[1])[:, None, None]).any():
+    for axis, searched in _axes(released, design) if vertices.dense else ():
+        excess = _excess_along(axis, searched, released, users, emphasis)
+        excess = (excess - np.vecdot(axis, times(now, axis))).clip(0, root.shape[1])[:, None, None]
+        if excess.any():
             outer = axis[:, :, None] * axis[:, None]
             now += excess * outer
             moved += (np.sqrt(1 + excess) - 1) * (moved @ outer)
@@ -52,16 +52,33 @@ def linearised(
     return jacobian, rows * sampling * emphasis[:, None], moved
 
 
-def _excess_along(axis: Floats, released: NoisyMoments, users: Floats, emphasis: Floats) -> Floats:
-    """How far the whitened second moment along a unit axis exceeds 1; negative unless clearly.
+def _axes(released: NoisyMoments, design: Design) -> Iterator[tuple[Floats, float]]:
+    """Unit axes that may hold a factor, each with how many directions were searched for it.
 
     A factor that many features share is too faint in any one entry, and plain along its axis.
+    One is the sum of the features. The power method finds another, such as a row that recurs.
     """
+    leading = released.gram[:, 0]
+    for _ in range(4):
+        leading = times(released.gram, _unit(leading))
+    yield _unit(design.inverse_root[:, :, 1:].sum(2)), 1
+    yield _unit(leading), leading.shape[1]
+
+
+def _unit(rows: Floats) -> Floats:
+    unit: Floats = rows / np.sqrt(np.vecdot(rows, rows) + 1e-300)[:, None]
+    return unit
+
+
+def _excess_along(
+    axis: Floats, searched: float, released: NoisyMoments, users: Floats, emphasis: Floats
+) -> Floats:
+    """How far the whitened second moment along a unit axis exceeds 1; negative unless clearly."""
     entered = emphasis * axis
     fourth = np.vecdot(entered, entered) ** 2 + 1e-100
     seen = np.vecdot(entered, times(released.gram, entered))
     seen -= users * np.vecdot(entered * entered, emphasis * emphasis)
-    noise = 2 * fourth * (released.noise**2 + users * fourth)
+    noise = (1 + searched) * fourth * (released.noise**2 + users * fourth)
     excess: Floats = (seen - 4 * noise / np.maximum(seen, 1e-100)) / (users * fourth)
     return excess
 
