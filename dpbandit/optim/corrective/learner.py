@@ -95,7 +95,7 @@ class Learner:
         verdict = "changed"  # after a survey alone, there is no fit to go on with
         if MOMENTS in names:
             charge = epoch.take(MOMENTS)
-            kept = min(1 - self._tuning.forgetting, math.exp(-rounds / self._memory))
+            kept = math.exp(-rounds / self._memory)
             verdict = fit.observe(stats.moments.release(charge, rng), rounds, charge.carry, kept)
         if going_on and verdict == "misjudged" and self._warm_ups < _MOST_WARM_UPS:
             return self._locate(level)

@@ -23,7 +23,7 @@ PICKS, DIRECTIONS = "new vertices", "new directions"
 
 MOST_COORDINATES = 256  # that are fitted all at once, at a cost of their square a round
 _MOST_FLOATS = 2**23  # in all models' matrices of one kind
-_FEWEST_EPOCHS = 12  # so that a change is noticed in time
+_FEWEST_EPOCHS = 12
 _SURVEYS, _SURVEY_SHARE = (0, 1, 3, 7, 15), 0.03  # the epochs that check the features, and how
 
 
@@ -67,7 +67,7 @@ class Schedule:
     def wants_all(self, fit: Fit, features: Features) -> bool:
         """Whether one Gaussian release of every coordinate now beats picking among them."""
         problem, tuning = self._problem, self._tuning
-        few = max(min(tuning.dense_features * self._budget.mu, MOST_COORDINATES), 8)
+        few = max(min(tuning.dense_features * math.cbrt(self._budget.mu), MOST_COORDINATES), 8)
         if problem.models * min(self._candidates, MOST_COORDINATES) ** 2 > _MOST_FLOATS:
             return False
         low_rank = features.covariance is not None and features.rank() <= 3 * few
@@ -118,14 +118,27 @@ class Schedule:
         elif not fit.epochs:
             users *= self._tuning.first_stretch
         users *= 1 if problem.link == "identity" else self._tuning.link_stretch
-        longest = max(self._memory / 7, self._pick_users * problem.models)
-        return min(users * problem.models, longest, problem.horizon / _FEWEST_EPOCHS)
+        # Epochs are cut so that a change is noticed, but not below what a small budget needs.
+        needed = min(
+            2
+            * self._tuning.noise_users
+            * self.noise
+            * math.log(2 * self._candidates)
+            * problem.models,
+            problem.horizon / 4,
+        )
+        longest = max(
+            min(self._memory / 7, problem.horizon / _FEWEST_EPOCHS), needed, problem.models
+        )
+        return min(users * problem.models, longest)
 
     def _survey_share(self, rounds: int, fit: Fit, features: Features) -> float:
         if features.covariance is not None:  # then only the rows' support is unknown
             return _SURVEY_SHARE * (fit.epochs < 2 and not fit.vertices.dense)
         needed = (5 * self.noise / rounds) ** 2  # to see rows that all point one way
-        share = min(_SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2 if fit.epochs > 1 else 0.06)
+        share = min(
+            _SURVEY_SHARE * max(round(needed / _SURVEY_SHARE), 1), 0.2 if fit.epochs > 1 else 0.06
+        )
         return share * (fit.epochs in _SURVEYS)
 
     def _oracle(self, fit: Fit) -> Oracle:

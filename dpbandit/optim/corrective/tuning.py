@@ -28,7 +28,7 @@ class Tuning:
         carry: The weight of an epoch's gradient in the next one's release.
         vote_carry: The same for its votes.
         pick_share: Of the budget, while picks succeed.
-        dense_features: With at most this many features, times mu, all are fitted from the start.
+        dense_features: With at most this many features, times mu^(1/3), all are fitted from the start.
         weak_weight: All are also fitted once picks turn out smaller than this, in spreads.
         patience: Or once an arm has had this many users, times s and dim, and much is unexplained.
         clip: Of a residual at first, in spreads.
@@ -38,7 +38,7 @@ class Tuning:
         pick_decay: The fall in its chance of not being zero, for each epoch that has passed.
         signal: The prior median of the predictions' standard deviation, in spreads.
         intercept_gap: The same for the differences between the arms' intercepts.
-        forgetting: The part of the information so far that an epoch discards.
+        forgetting: The part of the information so far that an early epoch discards.
         optimism: An arm's bonus, in its prediction's standard deviations.
         jitter: The noise in each round's scores, in the same unit.
         change: It restarts when residuals and predictions have a correlation below minus this.
@@ -48,8 +48,8 @@ class Tuning:
 
     warm_up: float = 27
     dense_users: float = 8.5
-    noise_users: float = 1.3
-    chance_users: float = 7.1
+    noise_users: float = 1.7
+    chance_users: float = 4
     first_stretch: float = 2
     link_stretch: float = 1.6
     growth: float = 0.19
@@ -57,11 +57,11 @@ class Tuning:
     carry: float = 0.58
     vote_carry: float = 0.6
     pick_share: float = 0.89
-    dense_features: float = 93
+    dense_features: float = 39
     weak_weight: float = 0.16
     patience: float = 2
     clip: float = 0.45
-    clip_rise: float = 0.8
+    clip_rise: float = 0.7
     damping: float = 1.3
     pick_weight: float = 0.33
     pick_decay: float = 0.21

@@ -96,7 +96,7 @@ class Fit:
         self.design = design(*known, users, noise, self._spikiness)
 
     def observe(self, released: NoisyMoments, rounds: int, carry: float, kept: float) -> Verdict:
-        """Take in an epoch, and keep a part of the older ones."""
+        """Take in an epoch, and keep at most a part of the older ones."""
         residuals, posterior = self.residuals, self.posterior
         users = curvature.users_of(released, rounds, self.traffic, trust=self.epochs > 0)
         self.traffic = users / rounds
@@ -108,6 +108,8 @@ class Fit:
         jacobian *= slope[:, None, None]
         # Carried gradients are counted again in later epochs, so their noise is overstated.
         sampling *= (residuals.mean_square() / (1 - carry))[:, None, None]
+        # Early epochs were linearised far from the truth. Later, what play no longer shows must stay.
+        kept = min(kept, 1 - self._tuning.forgetting / (1 + (self.epochs / 12) ** 4))
         posterior.forget(np.full(len(users), kept))
         posterior.observe(released.gradient, jacobian, sampling, released.noise)
         self.vertices.follow(root)
