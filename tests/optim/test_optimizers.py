@@ -218,6 +218,6 @@ def test_batch_optimizers_pay_for_every_use_of_a_sample(maker, p, n, monkeypatch
 
 @pytest.mark.parametrize("clip", [0.1, 10])
 def test_a_batch_mean_has_the_stated_noise(clip):
-    mean = BatchMean(clip, 2.0, 9, Budget(1, 1e-5), generator(0, "privacy"))
+    mean = BatchMean(clip, 2.0, 9, 4, Budget(1, 1e-5), generator(0, "privacy"))
     noise = mean.release(np.zeros((4, 20_000)), np.zeros(4))
     assert noise.std() == pytest.approx(3.7306 * 2 * clip * 3 / 4, rel=0.02)

@@ -12,6 +12,7 @@ from dpbandit.core.problem import Problem
 from dpbandit.core.seeding import Seed, generator
 from dpbandit.numerics.arrays import Floats
 from dpbandit.optim.ball import Ball
+from dpbandit.optim.corrective.model.exploration import exploration
 from dpbandit.optim.corrective.model.features import Features
 from dpbandit.optim.corrective.model.fit import Fit
 from dpbandit.optim.corrective.model.residuals import FIRST_SPREAD, Residuals
@@ -97,14 +98,16 @@ class Learner:
             charge = epoch.take(MOMENTS)
             kept = math.exp(-rounds / self._memory)
             verdict = fit.observe(stats.moments.release(charge, rng), rounds, charge.carry, kept)
-        if going_on and verdict == "misjudged" and self._warm_ups < _MOST_WARM_UPS:
-            return self._locate(level)
+            if going_on and verdict == "misjudged" and self._warm_ups < _MOST_WARM_UPS:
+                return self._locate(level)
         if going_on and SURVEY in names:
             survey = stats.survey.release(epoch.take(SURVEY), rng)
             # A move throws the fit away, and a dense fit's Gram matrices show small offsets.
             tolerance = 0.1 if MOMENTS not in names else 0.6 if fit.vertices.dense else 0.3
             if self._features.observe(survey, rounds, tolerance):
                 return self._begin(self._schedule.survey(self.pause), level)
+            if MOMENTS not in names and self._warm_ups < _MOST_WARM_UPS:
+                return self._locate(level)  # a fit to unsettled features could not check it
         if going_on and verdict == "changed":
             return self._restart(level)
 
@@ -215,6 +218,8 @@ class Learner:
             self.play = Play(np.zeros((problem.models, problem.dim)), np.zeros((2, problem.arms)))
             return
         parameters, intercepts = fit.vertices.in_features(fit.weights)
-        bonuses, jitters = fit.exploration(self._schedule.noise)
+        bonuses, jitters = exploration(
+            problem, fit, self._tuning, self._schedule.noise, len(self.epoch.rounds)
+        )
         self.play = Play(parameters, np.empty((2, problem.arms)))
         self.play.offsets[0], self.play.offsets[1] = intercepts + bonuses, jitters

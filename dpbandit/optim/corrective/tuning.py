@@ -22,13 +22,13 @@ class Tuning:
         noise_users: With picks, an arm's epoch begins at (this s + `chance_users`) ln(2 dim).
         chance_users: See `noise_users`.
         first_stretch: The first epoch with picks is this much longer, as no votes are carried in.
-        link_stretch: All epochs are this much longer under a link, as a flag or a count says less.
+        link_stretch: Epochs are this much longer under a link, as a flag or a count says less.
         growth: Of an epoch's length, with every coordinate or once picks fail.
         pick_growth: The same while picks succeed.
         carry: The weight of an epoch's gradient in the next one's release.
         vote_carry: The same for its votes.
         pick_share: Of the budget, while picks succeed.
-        dense_features: With at most this many features, times mu^(1/3), all are fitted from the start.
+        dense_features: Up to this many features, times mu^(1/3), are all fitted from the start.
         weak_weight: All are also fitted once picks turn out smaller than this, in spreads.
         patience: Or once an arm has had this many users, times s and dim, and much is unexplained.
         clip: Of a residual at first, in spreads.

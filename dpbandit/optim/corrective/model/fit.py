@@ -29,6 +29,7 @@ class Fit:
         epochs, users: How many it has observed; the users are those of an average model.
         traffic: Each model's share of the last epoch's users.
         unexplained: Whether much of the rewards' first spread is left.
+        seen: Each model's users so far, as far as they still count.
         continued: For each model, 1 if its earlier gradients are worth carrying, else 0.
     """
 
@@ -45,7 +46,7 @@ class Fit:
         self.prior = Prior(self.vertices, tuning, level)
         self.posterior = Posterior(np.full(problem.models, level))
         self.traffic = np.full(problem.models, 1 / problem.models)
-        self.continued, self._seen = np.zeros((2, problem.models))
+        self.continued, self.seen = np.zeros((2, problem.models))
         self.epochs, self._settled, self.users, self.unexplained = 0, 0, 0.0, True
         residuals.restart()
 
@@ -108,7 +109,7 @@ class Fit:
         jacobian *= slope[:, None, None]
         # Carried gradients are counted again in later epochs, so their noise is overstated.
         sampling *= (residuals.mean_square() / (1 - carry))[:, None, None]
-        # Early epochs were linearised far from the truth. Later, what play no longer shows must stay.
+        # Early epochs are linearised far from the truth. Later, what play hides must be kept.
         kept = min(kept, 1 - self._tuning.forgetting / (1 + (self.epochs / 12) ** 4))
         posterior.forget(np.full(len(users), kept))
         posterior.observe(released.gradient, jacobian, sampling, released.noise)
@@ -116,31 +117,10 @@ class Fit:
 
         valid = residuals.validity()
         posterior.forget(valid)
-        self.continued, self._seen = 1.0 * (valid == 1), (self._seen + users) * valid
+        self.continued, self.seen = 1.0 * (valid == 1), (self.seen + users) * valid
         self.epochs, self.users = self.epochs + 1, self.users + rounds / len(users)
         self._settled = 0 if residuals.found_far_tail() else self._settled + 1
         return verdict
-
-    def exploration(self, noise: float) -> tuple[Floats, Floats]:
-        """Each model's bonus, and the deviation of the noise in its scores."""
-        problem, tuning, models = self._problem, self._tuning, len(self.traffic)
-        if problem.shared:  # the rows that are played now say little of the others
-            variances = (
-                4 * self.vertices.size**2 * self.posterior.covariance.diagonal(0, 1, 2)[:, 1:]
-            )
-        else:
-            variances = self.design.variances
-        deviations = np.sqrt(np.abs(variances.sum(1))) * (1 + self.epochs / 20)
-        bonuses, jitters = tuning.optimism * deviations, tuning.jitter * deviations
-        if (
-            models > 1 and self.vertices.dense
-        ):  # contexts vary the play, but never the order of the intercepts
-            jitters += 0.7 * np.sqrt(np.abs(self.posterior.covariance[:, 0, 0]))
-        if self.residuals.may_hide_a_tail(self.prior.level):  # so a neglected arm is tried
-            enough = min(150 * noise + 100, problem.horizon / (8 * models))
-            neglected = (self.traffic < 0.25 / models) & (self._seen < enough)
-            bonuses += 100 * self.residuals.unit() * neglected
-        return bonuses, jitters
 
     @property
     def _spikiness(self) -> float:

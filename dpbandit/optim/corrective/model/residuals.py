@@ -78,7 +78,7 @@ class Residuals:
 
     def may_hide_a_tail(self, level: float) -> bool:
         """Whether the declared bound, if any, leaves room for rewards far beyond those seen."""
-        room = not self._declared or self._bound - abs(level) > 15 * self.first
+        room = not self._declared or self._bound - abs(level) > _FAR * self.first
         return self._link == links.IDENTITY and (room or bool(self.tail.any()))
 
     def found_far_tail(self) -> bool:
