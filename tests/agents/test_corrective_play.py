@@ -185,3 +185,13 @@ def test_each_user_is_in_exactly_one_stage(horizon):
     assert all(one[1] == other[0] for one, other in itertools.pairwise(stages))
     assert (stages[0][0], stages[-1][1]) == (0, horizon)
     assert privacy.spent() <= 1
+
+
+def test_a_larger_budget_does_not_unsettle_a_wide_dense_fit():
+    """Noise in the Gram matrix can make a curvature negative, and so cost thousands."""
+    setting = {"layout": "shared", "contexts": "ball", "dim": 40, "arms": 40, "horizon": 20_000}
+    setting |= {"sparsity": "dense", "weights": "uniform", "weight_range": [-1, 1]}
+    setting |= {"norm_order": 2, "norm": 5}
+    for seed in (1, 7, 9):
+        regrets, _ = play("Logistic", setting, seed, epsilon=8, delta=0.02)
+        assert regrets.sum() < 800

@@ -13,6 +13,7 @@ from dpbandit.optim.corrective.model.vertices import Vertices
 from dpbandit.privacy.mechanisms.moments import COUNT_WEIGHT, NoisyMoments
 
 _SHIFT, _DRIFT = 0.3, 0.04  # prior deviations of a whitened mean's change, and of a covariance's
+_LEAST_CURVATURE = 0.5  # of the expected one, under privacy noise
 
 
 def users_of(released: NoisyMoments, total: int, traffic: Floats, trust: bool) -> Floats:
@@ -44,12 +45,23 @@ def linearised(
             outer = axis[:, :, None] * axis[:, None]
             now += excess * outer
             moved += (np.sqrt(1 + excess) - 1) * (moved @ outer)
-    # Under privacy noise the deviation counts less here, so that this stays positive definite.
+    now = _at_least(now, min(released.noise, _LEAST_CURVATURE) - 1)
+    # Under privacy noise the deviation counts less here.
     sampling, rows = now / (1 + released.noise), (users[:, None] * emphasis)[:, :, None]
     diagonals(sampling)[:] += 1
     jacobian = rows * (root + root @ now).mT
     moved /= np.sqrt(np.vecdot(moved[:, 0], moved[:, 0]))[:, None, None]
     return jacobian, rows * sampling * emphasis[:, None], moved
+
+
+def _at_least(symmetric: Floats, least: float) -> Floats:
+    """Raise the eigenvalues to `least`: along a curvature that noise erased, steps diverge."""
+    try:
+        np.linalg.cholesky(symmetric - least * np.eye(symmetric.shape[1]))
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(symmetric)
+        symmetric = vectors * np.maximum(values, least)[:, None] @ vectors.mT
+    return symmetric
 
 
 def _axes(released: NoisyMoments, design: Design) -> Iterator[tuple[Floats, float]]:

@@ -38,10 +38,11 @@ def exploration(
 
 def _skew_allowance(fit: Fit, noise: float) -> Floats:
     """How much of each arm's mean the clip may have hidden, while it has had few users."""
-    part = 0.7 * np.minimum(15 * (noise + 1) ** 2 / (fit.seen + 1), 1)
-    # A clip of c hides at most variance / 4c, and is never inside a known tail.
-    part /= np.maximum(4 * part * fit.residuals.tail / fit.residuals.spread, 1)
-    allowance: Floats = part * fit.residuals.remaining() * (fit.seen < fit.users / 15)
+    residuals, few = fit.residuals, 15 * (noise + 1) ** 2
+    part = 0.7 * few / np.maximum(fit.seen, few)
+    # Later users were clipped beyond any known tail, and a clip of c hides at most variance / 4c.
+    part /= np.maximum(4 * part * (fit.seen > few) * residuals.tail / residuals.spread, 1)
+    allowance: Floats = part * residuals.remaining() * (fit.seen < fit.users / 15)
     return allowance
 
 
